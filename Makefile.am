@@ -1,0 +1,75 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE $(CUDA_CPPFLAGS)
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wno-missing-field-initializers
+NVCC_WARNINGS = -Xptxas -warn-spills,-warn-lmem-usage
+if WERROR
+WARNINGS += -Werror
+NVCC_WARNINGS += -Werror all-warnings
+endif
+
+# Without contraction, a merge gives the same bits whatever -march the library was built for.
+AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ftls-model=initial-exec -ftree-vectorize \
+	-ffp-contract=off $(WARNINGS)
+
+# Kernels
+
+kernel_headers = kernels/block_order.cuh kernels/bulk_stream.cuh kernels/entry_points.cuh \
+	kernels/epilogue.cuh kernels/fragment.cuh kernels/global_stream.cuh kernels/iterator.cuh \
+	kernels/kernels.h kernels/layout.cuh kernels/main_loop.cuh kernels/math_fma.cuh \
+	kernels/math_mma.cuh kernels/math_wgmma.cuh kernels/multiply_hopper.cuh \
+	kernels/multiply_portable.cuh kernels/pack.cuh kernels/ptx.cuh kernels/ptx_hopper.cuh \
+	kernels/scalar.cuh kernels/shared_stream.cuh kernels/solve.cuh kernels/split_k.cuh \
+	kernels/tile.cuh kernels/transform.cuh
+images = kernels/portable.fatbin kernels/hopper.fatbin
+
+# Code for sm_90a runs on Hopper alone, so it has an image of its own. The PTX is for later GPUs.
+hopper_targets = -gencode arch=compute_90a,code=sm_90a
+portable_targets = -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 \
+	-gencode arch=compute_80,code=sm_90 -gencode arch=compute_80,code=compute_80
+
+SUFFIXES = .cu .fatbin
+.cu.fatbin:
+	$(AM_V_GEN)$(MKDIR_P) kernels && $(NVCC) -std=c++17 -fatbin -I$(srcdir)/kernels \
+	    $(NVCC_WARNINGS) $(NVCCFLAGS) -o $@ $< \
+	    `case $@ in *hopper*) echo $(hopper_targets) ;; *) echo $(portable_targets) ;; esac`
+
+$(images): $(kernel_headers)
+src/family.lo src/tests_fine_libgpublas_la-family.lo: $(images)
+
+# The library
+
+core_sources = src/binding.c src/binding.h src/blas.c src/blas.h src/copy.h src/cpu.c \
+	src/cpu.h src/device.c src/device.h src/driver.c src/driver.h src/family.c src/family.h \
+	src/gpu.c src/gpu.h src/half.c src/half.h src/host.c src/host.h src/loaded.c src/loaded.h \
+	src/log.c src/log.h src/merge.c src/merge.h src/model.c src/model.h src/pipeline.c \
+	src/pipeline.h src/plan.c src/plan.h src/problem.c src/problem.h src/provider.c src/provider.h \
+	src/range.h src/reason.h src/report.c src/report.h src/route.c src/route.h src/schedule.c \
+	src/schedule.h src/settings.c src/settings.h src/staging.c src/staging.h src/steps.c \
+	src/steps.h src/survey.c src/survey.h src/trace.c src/trace.h
+compat_sources = compat/arguments.c compat/arguments.h compat/dispatch.c compat/entry_x86_64.S \
+	compat/frame.h compat/passed.def compat/reduce.c compat/reduce.h compat/routines.def \
+	compat/symbols.c compat/symbols.def compat/symbols.h
+
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES = $(core_sources)
+libcore_la_LDFLAGS =
+
+lib_LTLIBRARIES = libgpublas.la
+libgpublas_la_SOURCES = $(compat_sources)
+libgpublas_la_LIBADD = libcore.la
+libgpublas_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete $(NO_UNDEFINED)
+
+# Sanitizer builds with clang leave their runtime undefined, and so clear this.
+NO_UNDEFINED = -Wl,-z,defs
+
+include_HEADERS = compat/gpublas.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = gpublas.pc
+
+EXTRA_DIST = kernels/portable.cu kernels/hopper.cu $(kernel_headers)
+CLEANFILES = $(images)
+
+include bench/local.am
+include tests/local.am

@@ -1,0 +1,115 @@
+#include "reduce.h"
+
+/* op(matrix), rows x cols, as the operand of one side. */
+static struct operand view(struct arguments *given, int which, enum transpose op, int side,
+                           int64_t rows, int64_t cols) {
+    bool across = (op != NO_TRANSPOSE) != given->row_major;
+    int position = given->matrix[which].ld_position;
+    if (given->matrix[which].ld < max64(1, across ? cols : rows) && position &&
+        (!given->invalid || position < given->invalid))
+        given->invalid = position;
+    return (struct operand){.data = given->matrix[which].data,
+                            .ld = given->matrix[which].ld,
+                            .transposed = across != (side == RIGHT),
+                            .conjugate = op == CONJUGATE_TRANSPOSE};
+}
+
+static void reduce_gemm(struct arguments *given, struct problem *problem) {
+    problem->operand[0][LEFT] = view(given, MATRIX_A, given->transpose[0], LEFT, given->m, given->k);
+    problem->operand[0][RIGHT] = view(given, MATRIX_B, given->transpose[1], RIGHT, given->k, given->n);
+}
+
+/* A structured square matrix on one side of a general one, which is C itself if in place. */
+static void reduce_sided(struct arguments *given, enum fill fill, struct problem *problem) {
+    int side = given->right ? RIGHT : LEFT;
+    given->k = given->right ? given->n : given->m;
+    struct operand *square = &problem->operand[0][side];
+    *square = view(given, MATRIX_A, given->transpose[0], side, given->k, given->k);
+    square->fill = fill;
+    square->lower = given->lower ^ (given->transpose[0] != NO_TRANSPOSE) ^ given->right;
+    problem->operand[0][!side] = view(given, fill >= FILL_TRIANGULAR ? MATRIX_C : MATRIX_B,
+                                      NO_TRANSPOSE, !side, given->m, given->n);
+}
+
+/* op(A) * op(A)^T, or op(A) * op(B)^T + op(B) * op(A)^T. */
+static void reduce_rank_update(struct arguments *given, int terms, bool hermitian,
+                               struct problem *problem) {
+    problem->terms = terms;
+    problem->c.hermitian = hermitian;
+    for (int term = 0; term < terms; term++) {
+        struct operand x = view(given, MATRIX_A + term, given->transpose[0], LEFT, given->n, given->k);
+        problem->operand[term][LEFT] = x;
+        x.conjugate ^= hermitian;
+        problem->operand[terms - 1 - term][RIGHT] = x;
+    }
+}
+
+static void reduce_operands(enum operation operation, struct arguments *given, struct problem *problem) {
+    switch (operation) {
+    case OP_SYMM:
+    case OP_HEMM:
+        reduce_sided(given, operation == OP_HEMM ? FILL_HERMITIAN : FILL_SYMMETRIC, problem);
+        break;
+    case OP_TRMM:
+    case OP_TRSM:
+        reduce_sided(given, given->unit ? FILL_UNIT : FILL_TRIANGULAR, problem);
+        problem->solve = operation == OP_TRSM;
+        break;
+    case OP_SYRK:
+    case OP_HERK:
+        reduce_rank_update(given, 1, operation == OP_HERK, problem);
+        break;
+    case OP_SYR2K:
+    case OP_HER2K:
+        reduce_rank_update(given, 2, operation == OP_HER2K, problem);
+        break;
+    default:
+        reduce_gemm(given, problem);
+    }
+}
+
+static struct spacing spacing_of(const struct routine *routine, const struct arguments *given,
+                                 int which, int64_t first_member) {
+    const struct type_sizes *sizes = &type_sizes[routine->type];
+    char *const *list = (char *const *)given->matrix[which].data;
+    if (routine->operation == OP_BATCH && list)
+        return (struct spacing){.list = list + first_member};
+    return (struct spacing){.stride = given->matrix[which].stride * sizes->input};
+}
+
+/* A row-major C is the column-major transpose, which is the product with its sides swapped. */
+static void swap_sides(struct group *group) {
+    struct group old = *group;
+    for (int side = LEFT; side <= RIGHT; side++) {
+        group->operand[side] = old.operand[!side];
+        group->shape.size[side] = old.shape.size[!side];
+        for (int term = 0; term < old.shape.terms; term++)
+            group->shape.operand[term][side] = old.shape.operand[term][!side];
+    }
+}
+
+void reduce(const struct routine *routine, struct arguments *given, int64_t first_member,
+            struct group *group) {
+    *group = (struct group){
+        .shape = {.terms = 1,
+                  .alpha = {given->alpha[0], given->alpha[1]},
+                  .c = {given->matrix[MATRIX_C].data, given->matrix[MATRIX_C].ld,
+                        {given->beta[0], given->beta[1]}, routine->type}},
+        .members = given->members,
+        .operand = {spacing_of(routine, given, MATRIX_A, first_member),
+                    spacing_of(routine, given, MATRIX_B, first_member)},
+        .c = spacing_of(routine, given, MATRIX_C, first_member),
+    };
+    struct problem *problem = &group->shape;
+    if (!strchr(signatures[routine->operation].letters, 'm')) {
+        given->m = given->n;
+        problem->c.part = given->lower != given->row_major ? PART_LOWER : PART_UPPER;
+    }
+    reduce_operands(routine->operation, given, problem);
+    view(given, MATRIX_C, NO_TRANSPOSE, LEFT, given->m, given->n);
+    problem->size[LEFT] = given->m;
+    problem->size[RIGHT] = given->n;
+    problem->depth = given->k;
+    if (given->row_major)
+        swap_sides(group);
+}

@@ -1,0 +1,12 @@
+/* Reduces each level-3 operation, in either order, to the one kind of problem. */
+#ifndef GPUBLAS_REDUCE_H
+#define GPUBLAS_REDUCE_H
+
+#include "arguments.h"
+
+/* Also sets the size that the operation implies, and checks the leading dimensions. A batch's
+ * lists are used from entry `first_member` on. */
+void reduce(const struct routine *routine, struct arguments *arguments, int64_t first_member,
+            struct group *group);
+
+#endif

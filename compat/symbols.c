@@ -1,0 +1,29 @@
+#include "symbols.h"
+
+#include "gpublas.h"
+
+#define ROUTINE(name, operation, type) {#name, OP_##operation, TYPE_##type},
+#define CBLAS_ROUTINE ROUTINE
+const struct routine routines[ROUTINE_passed] = {
+#include "routines.def"
+};
+#undef ROUTINE
+#undef CBLAS_ROUTINE
+
+#define SYMBOL(symbol, routine, is_cblas, wide) {#symbol, ROUTINE_##routine, is_cblas, wide},
+const struct symbol symbols[SYMBOL_COUNT] = {
+#include "symbols.def"
+};
+
+const struct signature signatures[OP_COUNT] = {
+    [OP_GEMM] = {"abmnkxAByC", 2},  [OP_GEMMT] = {"uabnkxAByC", 3},
+    [OP_SYMM] = {"sumnxAByC", 2},   [OP_HEMM] = {"sumnxAByC", 2},
+    [OP_SYRK] = {"uankxAyC", 2},    [OP_HERK] = {"uankXAYC", 2},
+    [OP_SYR2K] = {"uankxAByC", 2},  [OP_HER2K] = {"uankxABYC", 2},
+    [OP_TRMM] = {"suadmnxAC", 4},   [OP_TRSM] = {"suadmnxAC", 4},
+    [OP_BATCH] = {"abmnkxAByC", 2}, [OP_STRIDED] = {"abmnkxA+B+yC+#", 2},
+};
+
+__attribute__((visibility("default"))) const char *gpublas_version(void) {
+    return PACKAGE_VERSION;
+}

@@ -1,0 +1,27 @@
+AC_PREREQ([2.69])
+AC_INIT([gpublas], [0.1.0])
+AC_CONFIG_SRCDIR([src/pipeline.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AS_CASE([$host], [x86_64-*-linux-gnu], [], [AC_MSG_ERROR([gpublas needs x86-64 Linux with glibc])])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AS
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_CHECK_FUNC([_dl_find_object], [],
+  [AC_MSG_ERROR([gpublas needs glibc 2.35 or later, as in Debian 12 and Ubuntu 22.04])])
+
+GPUBLAS_CUDA
+GPUBLAS_OPENBLAS
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
+
+AC_CONFIG_FILES([Makefile gpublas.pc])
+AC_OUTPUT

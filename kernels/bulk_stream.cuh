@@ -1,0 +1,100 @@
+// Hopper's global stream: a producer thread has TMA fill a ring of stages that consumers drain.
+#pragma once
+
+#include "block_order.cuh"
+#include "ptx_hopper.cuh"
+#include "tile.cuh"
+
+template <typename Math>
+struct StageRing {
+    using Packed = typename Math::Packed;
+    static constexpr int kTileElements = PACK_ROWS * Math::kStepDepth;
+    static constexpr int kTileBytes = kTileElements * sizeof(Packed);
+    static constexpr int kLeftTiles = Math::kTileRows / PACK_ROWS;
+    static constexpr int kStageBytes = (kLeftTiles + 1) * kTileBytes;
+    static constexpr int kStages = HOPPER_SHARED_BYTES / kStageBytes;
+    static_assert(kLeftTiles == Math::kCluster, "each block fetches one tile of the left operand");
+
+    TileAllocation<Packed, kLeftTiles * kTileElements, kStages> left;
+    TileAllocation<Packed, kTileElements, kStages> right;
+    Barrier full[kStages], empty[kStages];
+    bool flag;
+
+    DEVICE void init() {
+        for (int stage = 0; stage < kStages; stage++) {
+            full[stage].init(1);
+            empty[stage].init(BLOCK_THREADS / 32 * Math::kCluster);
+        }
+        publish_barriers();
+    }
+
+    struct Cursor {
+        int stage = 0, parity = 0;
+
+        DEVICE void advance() {
+            if (++stage == kStages) {
+                stage = 0;
+                parity ^= 1;
+            }
+        }
+    };
+};
+
+template <typename Math>
+struct BulkProducer {
+    using Ring = StageRing<Math>;
+
+    Ring &ring;
+    typename Ring::Cursor at;
+
+    // The blocks of a cluster share the left operand, so each fetches its part for all of them.
+    // A tile past the edge reads the last real one again; the epilogue drops those sums.
+    DEVICE void copy(const BlockOrder<Math> &order, const Work &work, int rank) {
+        const multiply_args &args = order.args;
+        auto *a = order.packed(args.left, min(work.row + rank * PACK_ROWS, args.rows - 1), work);
+        auto *b = order.packed(args.right, min(work.col + rank * PACK_ROWS, args.cols - 1), work);
+#pragma unroll 1
+        for (int step = 0; step < work.steps; step++) {
+            Barrier &full = ring.full[at.stage];
+            ring.empty[at.stage].wait(at.parity ^ 1);
+            full.arrive_expecting(Ring::kStageBytes);
+            bulk_copy<Math::kCluster>(ring.left.line(at.stage) + rank * Ring::kTileElements, a,
+                                      Ring::kTileBytes, full);
+            bulk_copy<1>(ring.right.line(at.stage), b, Ring::kTileBytes, full);
+            a += Ring::kTileElements;
+            b += Ring::kTileElements;
+            at.advance();
+        }
+    }
+};
+
+// The consumers' end of the ring, with the verbs that main_loop expects of a feed.
+template <typename Math>
+struct BulkFeed {
+    using Ring = StageRing<Math>;
+
+    Ring &ring;
+    typename Ring::Cursor next, oldest;
+    int stage;
+
+    DEVICE void copy() {}
+
+    DEVICE void commit() {
+        ring.full[next.stage].wait(next.parity);
+        stage = next.stage;
+        next.advance();
+    }
+
+    DEVICE void release() {
+        int lane = threadIdx.x % 32;
+        __syncwarp();
+        if (Math::kCluster == 1 && lane == 0)
+            ring.empty[oldest.stage].arrive();
+        if (Math::kCluster > 1 && lane < Math::kCluster)
+            ring.empty[oldest.stage].arrive_at(lane);
+        oldest.advance();
+    }
+
+    DEVICE typename Math::Packed *left() { return ring.left.line(stage); }
+    DEVICE typename Math::Packed *right() { return ring.right.line(stage); }
+};

@@ -1,0 +1,28 @@
+// Defines the kernels of KERNEL_LIST for one family. The file that includes this has chosen
+// SingleMath, DoubleMath, HalfMath and BFloatMath, and defined MULTIPLY_KERNEL.
+#pragma once
+
+#include "pack.cuh"
+#include "solve.cuh"
+
+#define KERNEL(name, Args, Blocks, ...)                                                                    \
+    extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, Blocks)                                 \
+        name(const __grid_constant__ Args args) {                                                  \
+        __VA_ARGS__(args);                                                                         \
+    }
+
+KERNEL(pack_s, pack_args, 4, pack<float, SingleMath>)
+KERNEL(pack_d, pack_args, 4, pack<double, DoubleMath>)
+KERNEL(pack_h, pack_args, 4, pack<Half, HalfMath>)
+KERNEL(pack_b, pack_args, 4, pack<BFloat, BFloatMath>)
+
+MULTIPLY_KERNEL(multiply_s, SingleMath, float)
+MULTIPLY_KERNEL(multiply_d, DoubleMath, double)
+MULTIPLY_KERNEL(multiply_h, HalfMath, Half)
+MULTIPLY_KERNEL(multiply_sh, HalfMath, float)
+MULTIPLY_KERNEL(multiply_sb, BFloatMath, float)
+
+KERNEL(solve_s, solve_args, 2, solve<float>)
+KERNEL(solve_d, solve_args, 2, solve<double>)
+KERNEL(solve_c, solve_args, 2, solve<Complex<float>>)
+KERNEL(solve_z, solve_args, 1, solve<Complex<double>>)

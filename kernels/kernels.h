@@ -1,0 +1,94 @@
+/* All that host code sees of the kernels: their names, launch shapes and arguments. */
+#ifndef GPUBLAS_KERNELS_H
+#define GPUBLAS_KERNELS_H
+
+#include <stdint.h>
+
+/* A number to the host. As a pointer it tells the device compiler that it is global memory. */
+#ifdef __cplusplus
+typedef char *device_address;
+#else
+typedef uint64_t device_address;
+#endif
+
+/* Every family's image defines each of these. b is bfloat16; sh and sb write FP32. */
+/* clang-format off */
+#define KERNEL_LIST(X) \
+    X(pack_s) X(pack_d) X(pack_h) X(pack_b) \
+    X(multiply_s) X(multiply_d) X(multiply_h) X(multiply_sh) X(multiply_sb) \
+    X(solve_s) X(solve_d) X(solve_c) X(solve_z)
+/* clang-format on */
+
+enum {
+    BLOCK_THREADS = 256, /* threads that compute, in every kernel */
+    PACK_ROWS = 128,     /* a packed operand is a run of tiles of this many rows */
+    PACK_DEPTH = 32,     /* and its depth is padded with zeros to a multiple of this */
+    PACK_DEPTH_HALF = 64,
+    SOLVE_ORDER = 128,  /* largest triangle of one solve launch */
+    SOLVE_COLUMNS = 32, /* right-hand sides per block */
+    OUTPUT_RUN = 8,     /* columns of C and D are padded to this many elements */
+    SPLIT_TILES = 1024, /* most tiles that one launch splits along k */
+
+    HOPPER_THREADS = BLOCK_THREADS + 128,
+    HOPPER_SHARED_BYTES = 193 * 1024,
+    HOPPER_HALF_TILE = 256, /* rows and columns computed by one cluster */
+    HOPPER_HALF_CLUSTER = 2,
+};
+
+/* What the triangle that is not stored stands for. */
+enum fill { FILL_GENERAL, FILL_SYMMETRIC, FILL_HERMITIAN, FILL_TRIANGULAR, FILL_UNIT };
+
+/* A rows x depth matrix as it arrived. Columns start on 16-byte boundaries. */
+struct raw_matrix {
+    device_address data;
+    int32_t ld;
+    int32_t rows, depth;
+    uint8_t transposed; /* depth is the contiguous direction */
+    uint8_t conjugate;
+    uint8_t fill; /* anything but FILL_GENERAL makes this a square on the diagonal */
+    uint8_t lower;
+};
+
+struct pack_args {
+    struct raw_matrix source;
+    device_address packed;
+    int64_t tile_bytes; /* from one tile of PACK_ROWS rows to the next */
+    double scale[2];    /* complex operands only */
+    uint8_t right;      /* the operand whose rows are the columns of C */
+    uint8_t is_complex;
+};
+
+/* A triangular operand lets each tile skip the depth that holds only zeros. */
+enum band_kind { BAND_FULL, BAND_ENDS, BAND_BEGINS };
+
+struct band {
+    int32_t offset, stride; /* tile t's depth ends or begins at offset + t * stride */
+    uint8_t kind;
+    uint8_t right; /* t counts columns, not rows */
+};
+
+/* D = alpha * (left * right^T + C), in real elements. With c = 0, C is not read. */
+struct multiply_args {
+    device_address left, right;
+    int64_t tile_bytes;
+    device_address c, d;
+    int32_t ldc, ldd;
+    int32_t rows, cols, depth;
+    struct band band;
+    int32_t whole_tiles; /* the tiles after these are each cut into slices along k */
+    int32_t slices;
+    device_address partial_sums;
+    double alpha;
+};
+
+/* X = inverse(triangle) * (alpha * B - X), for `count` right-hand sides. */
+struct solve_args {
+    struct raw_matrix triangle;
+    device_address b, x;
+    int32_t ldb, ldx;
+    int32_t count;
+    uint8_t right; /* the right-hand sides are rows of B and X, not columns */
+    double alpha[2];
+};
+
+#endif

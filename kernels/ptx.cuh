@@ -1,0 +1,40 @@
+// The inline PTX that every supported GPU understands.
+#pragma once
+
+#include "fragment.cuh"
+
+DEVICE Half round_to_half(float x) {
+    uint16_t bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+    return Half(bits);
+}
+
+// sums (16 x 8) += a (16 x 16) * b (16 x 8), across a warp.
+template <typename T>
+DEVICE void mma_16x8x16(float *sums, const uint32_t *a, const uint32_t *b) {
+#define MMA_16X8X16(type)                                                                          \
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                             \
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                          \
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                               \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+#if __CUDA_ARCH__ >= 800
+    if constexpr (std::is_same_v<T, Half>)
+        MMA_16X8X16("f16");
+    else
+        MMA_16X8X16("bf16");
+#else
+    static_assert(std::is_same_v<T, Half>, "Turing's tensor cores lack bfloat16");
+#pragma unroll
+    for (int i = 0; i < 2; i++)
+        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+            "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+            : "r"(a[2 * i]), "r"(a[2 * i + 1]), "r"(b[i]));
+#endif
+#undef MMA_16X8X16
+}
+
+// A barrier for the computing threads alone: Hopper's producer warps must not be waited for.
+DEVICE void sync_computing_threads() {
+    asm volatile("bar.sync 1, %0;" ::"n"(int(BLOCK_THREADS)) : "memory");
+}

@@ -1,0 +1,62 @@
+#include "driver.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+struct driver driver;
+
+bool obstruct(struct obstacle *obstacle, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(obstacle->text, sizeof obstacle->text, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+const char *driver_error_name(CUresult error) {
+    const char *name = NULL;
+    driver.cuGetErrorName(error, &name);
+    return name ? name : "an unknown CUDA error";
+}
+
+/* cuda.h renames functions to their current versions, so names become text after expansion. */
+static bool resolve(void *library) {
+    bool complete = true;
+#define TEXT(name) #name
+#define RESOLVE(name) complete &= (driver.name = (__typeof__(name) *)dlsym(library, TEXT(name))) != NULL;
+    DRIVER_FUNCTIONS(RESOLVE)
+    dlerror();
+    return complete;
+}
+
+bool driver_start(struct obstacle *obstacle) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return obstruct(obstacle, "the NVIDIA driver is not installed (%s); install it, or start "
+                                  "the container with access to the GPU", dlerror());
+
+    int needed = CUDA_VERSION / 1000;
+    bool complete = resolve(library);
+    CUresult result = complete ? driver.cuDriverGetVersion(&driver.version) : CUDA_SUCCESS;
+    if (!complete || (result == CUDA_SUCCESS && driver.version / 1000 < needed))
+        return obstruct(obstacle, "the NVIDIA driver is too old for CUDA %d; update it, or build "
+                                  "gpublas with an older CUDA Toolkit", needed);
+
+    if (result == CUDA_SUCCESS)
+        result = driver.cuInit(0);
+    switch (result) {
+    case CUDA_SUCCESS:
+        return true;
+    case CUDA_ERROR_STUB_LIBRARY:
+        return obstruct(obstacle, "libcuda.so.1 is the Toolkit's stub, not a driver; take its "
+                                  "folder out of LD_LIBRARY_PATH");
+    case CUDA_ERROR_NO_DEVICE:
+        return obstruct(obstacle, "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    case CUDA_ERROR_NOT_INITIALIZED:
+        return obstruct(obstacle, "CUDA cannot start here, as happens in a fork of a process that "
+                                  "has used it; start workers by spawning them");
+    default:
+        return obstruct(obstacle, "CUDA did not start (%s); check nvidia-smi", driver_error_name(result));
+    }
+}

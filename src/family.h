@@ -1,0 +1,44 @@
+/* The kernel families: their embedded images, and how each one's kernels are launched. */
+#ifndef GPUBLAS_FAMILY_H
+#define GPUBLAS_FAMILY_H
+
+#include "problem.h"
+
+#define KERNEL_ID(name) KERNEL_##name,
+enum kernel { KERNEL_LIST(KERNEL_ID) KERNEL_COUNT };
+#undef KERNEL_ID
+
+extern const char kernel_names[KERNEL_COUNT][16];
+
+struct type_kernels {
+    enum kernel pack, multiply, solve;
+    int pack_depth;
+};
+
+/* `multiply` writes elements of type_sizes[].sum bytes. */
+extern const struct type_kernels type_kernels[TYPE_COUNT];
+
+struct multiply_shape {
+    int tile;    /* rows and columns of C in one unit of work */
+    int cluster; /* blocks that share it */
+    int blocks_per_multiprocessor;
+    int packed_size, sum_size; /* bytes of a real element */
+    int slice_cost;            /* the depth that takes as long as moving a tile of sums once */
+    int efficiency; /* sustained speed, in percent of the FP32 (or FP64) units' peak */
+};
+
+enum precision { PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_HALF, PRECISION_COUNT };
+
+struct family {
+    const char *name;
+    const char *image;
+    int threads, shared_bytes;
+    bool persistent; /* blocks loop over the work, so the grid is no larger than the GPU */
+    struct multiply_shape shapes[PRECISION_COUNT];
+};
+
+extern const struct family portable_family, hopper_family;
+
+enum precision type_precision(enum element_type type);
+
+#endif

@@ -1,0 +1,16 @@
+/* All output. Each message is one write, so threads and processes do not garble each other. */
+#ifndef GPUBLAS_LOG_H
+#define GPUBLAS_LOG_H
+
+#include <stddef.h>
+
+/* Something is wrong: goes to standard error whatever the settings. */
+void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A line for the log, if there is one. */
+void log_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Whole lines for the log. Even no text creates the log's file. */
+void log_write(const char *text, size_t count);
+
+#endif

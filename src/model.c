@@ -1,0 +1,105 @@
+#include "model.h"
+
+#include <math.h>
+
+/* Fitted to bench/routing on Xeon hosts with an H100. */
+#define CALL_SECONDS 60e-6   /* a GPU call of no size */
+#define MEMBER_SECONDS 25e-6 /* driver calls for each member of a batch, or each slab */
+#define WAKE_SECONDS 100e-6  /* until the copy threads are all at work */
+#define SOLVE_SECONDS 40e-6  /* for each SOLVE_ORDER unknowns, one after another */
+#define SHARED_SECONDS 200e-6 /* waiting for the time slice of each other rank */
+#define THREAD_COPY_RATE 6e9
+#define HOST_COPY_RATE 60e9
+#define THREAD_STREAM_RATE 20e9
+
+const struct gpu_speed assumed_gpu = {&hopper_family, 132, 60e12, 2, 25e9, 1};
+
+static double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static double smaller(double a, double b) {
+    return a < b ? a : b;
+}
+
+struct traffic {
+    double up, down;
+};
+
+/* `repeats[side]` is how often that side's operand is read. */
+static struct traffic traffic_of(const struct problem *problem, const int64_t repeats[2]) {
+    struct traffic bytes = {0, (double)problem->size[LEFT] * (double)problem->size[RIGHT] *
+                                   (double)output_transfer_size(&problem->c)};
+    for (int side = LEFT; side <= RIGHT; side++)
+        bytes.up += (double)problem->size[side] * (double)problem->depth * (double)repeats[side] *
+                    (side == problem_triangle(problem) ? 0.5 : 1);
+    bytes.up *= (double)(type_sizes[problem->c.type].input * problem->terms);
+    if (problem_is_mirrored(problem) && repeats[LEFT] == 1)
+        bytes.up /= 2;
+    if (problem->c.part != PART_ALL)
+        bytes.down /= 2;
+    return bytes;
+}
+
+static double cpu_seconds(const struct problem *problem, const struct cpu_speed *cpu) {
+    struct traffic bytes = traffic_of(problem, (int64_t[]){1, 1});
+    double peak = cpu->fp64_peak * (type_precision(problem->c.type) == PRECISION_DOUBLE ? 1 : 2);
+    return larger(problem_flops(problem) / peak,
+                  (bytes.up + bytes.down) / (THREAD_STREAM_RATE * cpu->threads));
+}
+
+double model_cpu_seconds(const struct job *job, const struct cpu_speed *cpu) {
+    double seconds = 0;
+    for (const struct group *group = job->groups; group < job->groups + job->count; group++)
+        if (!problem_is_empty(&group->shape))
+            seconds += cpu_seconds(&group->shape, cpu) * (double)group->members;
+    return seconds;
+}
+
+/* The kernels work on whole tiles, however little of one is used. */
+static double kernel_seconds(const struct problem *problem, const struct machine *machine,
+                             const struct gpu_speed *gpu) {
+    const struct multiply_shape *shape = machine_shape(machine, problem->c.type);
+    struct problem padded = *problem;
+    for (int side = LEFT; side <= RIGHT; side++)
+        padded.size[side] = round_up(problem->size[side], shape->tile);
+    padded.depth = round_up(problem->depth, PACK_DEPTH);
+    double peak = gpu->fp32_peak;
+    if (type_precision(problem->c.type) == PRECISION_DOUBLE)
+        peak /= gpu->fp64_ratio;
+    return problem_flops(&padded) / (peak * shape->efficiency / 100);
+}
+
+static double gpu_seconds(const struct problem *problem, const struct cpu_speed *cpu,
+                          const struct gpu_speed *gpu, const struct machine *machine) {
+    struct plan plan;
+    if (!plan_problem(problem, machine, &plan))
+        return INFINITY;
+    int64_t repeats[2] = {ceil_div(problem->size[RIGHT], plan.block[RIGHT]),
+                          ceil_div(problem->size[LEFT], plan.block[LEFT])};
+    struct traffic bytes = traffic_of(problem, repeats);
+    double passes = (double)repeats[LEFT] * (double)repeats[RIGHT] *
+                    (double)ceil_div(problem->depth, plan.slab);
+
+    double copies = (bytes.up + bytes.down) / smaller(THREAD_COPY_RATE * cpu->copy_threads, HOST_COPY_RATE);
+    double link = (larger(bytes.up, bytes.down) + smaller(bytes.up, bytes.down) / 2) / gpu->link;
+    double kernels = kernel_seconds(problem, machine, gpu);
+    if (problem->solve)
+        kernels += SOLVE_SECONDS * (double)ceil_div(problem->depth, SOLVE_ORDER) *
+                   (double)repeats[problem_triangle(problem)];
+
+    /* The stages overlap, but not at the two ends of the call. */
+    double transfers = larger(copies, link * gpu->sharers), compute = kernels * gpu->sharers;
+    return larger(transfers, compute) + smaller(transfers, compute) / 2 + passes * MEMBER_SECONDS;
+}
+
+double model_gpu_seconds(const struct job *job, const struct cpu_speed *cpu,
+                         const struct gpu_speed *gpu, int64_t memory) {
+    struct machine machine = model_machine(gpu, memory);
+    double seconds = CALL_SECONDS + (cpu->copy_threads > 1 ? WAKE_SECONDS : 0) +
+                     SHARED_SECONDS * (gpu->sharers - 1);
+    for (const struct group *group = job->groups; group < job->groups + job->count; group++)
+        if (!problem_is_empty(&group->shape) && group->members > 0)
+            seconds += gpu_seconds(&group->shape, cpu, gpu, &machine) * (double)group->members;
+    return seconds;
+}

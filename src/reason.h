@@ -1,0 +1,23 @@
+/* Why a call was not computed on the GPU. */
+#ifndef GPUBLAS_REASON_H
+#define GPUBLAS_REASON_H
+
+/* clang-format off */
+#define REASON_LIST(X) \
+    X(SMALL, "small") X(NOT_STARTED, "not-started") X(NO_GPU, "no-gpu") X(MODE, "mode") \
+    X(BUSY, "busy") X(MEMORY, "memory") X(FORKED, "forked") X(FAILED, "failed") \
+    X(EXITING, "exiting") X(EMPTY, "empty") X(INVALID, "invalid")
+/* clang-format on */
+
+#define REASON_ID(id, word) REASON_##id,
+enum reason { REASON_NONE, REASON_LIST(REASON_ID) REASON_COUNT };
+#undef REASON_ID
+
+static inline const char *reason_word(enum reason reason) {
+#define REASON_WORD(id, word) word,
+    static const char words[][12] = {"", REASON_LIST(REASON_WORD)};
+#undef REASON_WORD
+    return words[reason];
+}
+
+#endif

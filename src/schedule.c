@@ -1,0 +1,188 @@
+#include "schedule.h"
+
+#include "steps.h"
+
+/* With `both`, the upload also serves the other side, which reads the same memory. */
+static void load_part(struct writer *writer, const struct operand *x, int side, int term,
+                      struct range rows, struct range depth, bool both) {
+    struct raw_matrix raw = upload(writer, x, rows, depth);
+    pack(writer, raw, side, term, rows.begin, depth.begin);
+    if (both) {
+        int twin = writer->problem->terms - 1 - term;
+        raw.conjugate = writer->problem->operand[twin][!side].conjugate;
+        pack(writer, raw, !side, twin, rows.begin, depth.begin);
+    }
+    release_raw(writer);
+}
+
+/* A part of a symmetric or triangular operand that lies wholly on one side of the diagonal.
+ * A triangle's zeros are not sent: the multiply skips them. */
+static void load_off_diagonal(struct writer *writer, int side, struct range rows,
+                              struct range depth) {
+    struct operand x = writer->problem->operand[0][side];
+    bool stored = (rows.begin >= depth.end) == x.lower;
+    if (length(rows) == 0 || length(depth) == 0 || (!stored && x.fill >= FILL_TRIANGULAR))
+        return;
+    x.transposed ^= !stored;
+    x.conjugate ^= !stored && x.fill == FILL_HERMITIAN;
+    x.fill = FILL_GENERAL;
+    load_part(writer, &x, side, 0, rows, depth, false);
+}
+
+static void load_panel(struct writer *writer, int side, struct range rows, bool both) {
+    const struct problem *problem = writer->problem;
+    struct range depth = writer->slab, square = intersect(rows, depth);
+    if (problem->operand[0][side].fill == FILL_GENERAL) {
+        for (int term = 0; term < problem->terms; term++)
+            load_part(writer, &problem->operand[term][side], side, term, rows, depth, both);
+    } else if (length(square) == 0) {
+        load_off_diagonal(writer, side, rows, depth);
+    } else {
+        load_off_diagonal(writer, side, rows, (struct range){depth.begin, square.begin});
+        load_off_diagonal(writer, side, (struct range){rows.begin, square.begin}, square);
+        load_part(writer, &problem->operand[0][side], side, 0, square, square, false);
+        load_off_diagonal(writer, side, (struct range){square.end, rows.end}, square);
+        load_off_diagonal(writer, side, rows, (struct range){square.end, depth.end});
+    }
+}
+
+/* Multiplies the last slab for a part of C and sends it back, in strips that fit the ring. */
+static void finish_part(struct writer *writer, const struct range part[2], bool accumulate) {
+    const struct problem *problem = writer->problem;
+    int64_t tiles = writer->plan->strip_bytes / output_transfer_size(&problem->c) / CUT_UNIT / CUT_UNIT;
+    int64_t down = ceil_div(length(part[LEFT]), CUT_UNIT);
+    int64_t across = ceil_div(length(part[RIGHT]), CUT_UNIT);
+    down = ceil_div(down, ceil_div(down, max64(1, tiles / min64(across, 2))));
+    across = ceil_div(across, ceil_div(across, tiles / down));
+
+    struct range rows_left = part[LEFT], rows, cols;
+    while (next_piece(&rows_left, down * CUT_UNIT, problem_descends(problem, LEFT), &rows)) {
+        struct range cols_left = part[RIGHT];
+        while (next_piece(&cols_left, across * CUT_UNIT, problem_descends(problem, RIGHT), &cols)) {
+            struct range extent[2] = {rows, cols};
+            if (!output_clip(&problem->c, extent))
+                continue;
+            struct device_matrix strip = take_strip(writer, extent);
+            multiply(writer, &strip, writer->slab, accumulate, true);
+            download(writer, &strip);
+        }
+    }
+}
+
+/* Panels of the two sides take turns, so the computable corner of the block grows as a square
+ * and each arrival frees a part of C while later panels are still on their way. */
+static void stream_slab(struct writer *writer, bool first, bool last) {
+    const struct problem *problem = writer->problem;
+    bool both = problem_is_mirrored(problem) && range_equal(writer->block[LEFT], writer->block[RIGHT]);
+    const int64_t *panel = writer->plan->panel;
+    struct range rest[2] = {writer->block[LEFT], writer->block[RIGHT]}, loaded[2] = {{0}};
+    while (length(rest[LEFT]) > 0 || length(rest[RIGHT]) > 0) {
+        int64_t lead = length(loaded[LEFT]) - length(loaded[RIGHT]);
+        int side = length(rest[RIGHT]) == 0 || (length(rest[LEFT]) > 0 && lead <= 0) ? LEFT : RIGHT;
+        struct range part[2] = {loaded[LEFT], loaded[RIGHT]};
+        next_piece(&rest[side], panel[both ? LEFT : side], problem_descends(problem, side), &part[side]);
+        if (!both || side == LEFT)
+            load_panel(writer, side, part[side], both);
+        loaded[side] = problem_descends(problem, side)
+                           ? (struct range){rest[side].end, writer->block[side].end}
+                           : (struct range){writer->block[side].begin, rest[side].begin};
+        if (!output_clip(&problem->c, part))
+            continue;
+        if (last) {
+            finish_part(writer, part, !first);
+        } else {
+            struct device_matrix sums = sums_part(writer, part);
+            multiply(writer, &sums, writer->slab, !first, false);
+        }
+    }
+}
+
+/* The solved rows of x, as the operand that later rows are multiplied with. */
+static struct raw_matrix as_operand(const struct device_matrix *x, int side) {
+    return (struct raw_matrix){.data = x->data,
+                               .ld = (int32_t)x->ld,
+                               .rows = (int32_t)length(x->extent[side]),
+                               .depth = (int32_t)length(x->extent[!side]),
+                               .transposed = side == RIGHT};
+}
+
+/* Left-looking substitution: each tile of unknowns subtracts what the solved ones contribute,
+ * is solved, and joins them in the packed operand. */
+static void solve_panel(struct writer *writer, int side, struct range rows, bool accumulate) {
+    const struct problem *problem = writer->problem;
+    int64_t element = type_sizes[problem->c.type].input;
+    struct range part[2] = {writer->block[LEFT], writer->block[RIGHT]};
+    part[side] = rows;
+
+    load_off_diagonal(writer, side, rows, intersect(problem_depth(problem, part), writer->slab));
+    struct raw_matrix square = upload(writer, &problem->operand[0][side], rows, rows);
+    pack(writer, square, side, 0, rows.begin, rows.begin);
+    struct raw_matrix given = upload(writer, &problem->operand[0][!side], part[!side], rows);
+    struct device_matrix b = {given.data, given.ld, element, {part[LEFT], part[RIGHT]}};
+    struct device_matrix strip = take_strip(writer, part);
+
+    struct range rest = rows;
+    while (next_piece(&rest, SOLVE_ORDER, problem_descends(problem, side), &part[side])) {
+        struct device_matrix x = matrix_part(&strip, part), b_part = matrix_part(&b, part);
+        struct raw_matrix triangle = square;
+        triangle.data += (part[side].begin - rows.begin) * (square.ld + 1) * element;
+        triangle.rows = triangle.depth = (int32_t)length(part[side]);
+        multiply(writer, &x, intersect(problem_depth(problem, part), writer->slab), accumulate, false);
+        solve(writer, triangle, &b_part, &x);
+        pack(writer, as_operand(&x, !side), !side, 0, part[!side].begin, part[side].begin);
+    }
+    release_raw(writer);
+    download(writer, &strip);
+}
+
+static void schedule_block(struct writer *writer) {
+    const struct problem *problem = writer->problem;
+    struct range depth = problem_depth(problem, writer->block), rest = depth;
+    if (problem->solve && length(depth) > 0)
+        writer->inputs_after = writer->written[LANE_DOWN];
+    while (next_piece(&rest, writer->plan->slab, false, &writer->slab))
+        stream_slab(writer, writer->slab.begin == depth.begin, !problem->solve && length(rest) == 0);
+    if (!problem->solve)
+        return;
+
+    int side = problem_triangle(problem);
+    struct range rows;
+    rest = writer->slab = writer->block[side];
+    while (next_piece(&rest, writer->plan->panel[side], problem_descends(problem, side), &rows))
+        solve_panel(writer, side, rows, length(depth) > 0);
+}
+
+static void schedule_problem(struct writer *writer) {
+    const struct problem *problem = writer->problem;
+    const int64_t *size = writer->plan->block;
+    struct range cols_left = {0, problem->size[RIGHT]}, rows, cols;
+    while (next_piece(&cols_left, size[RIGHT], problem_descends(problem, RIGHT), &cols)) {
+        struct range rows_left = {0, problem->size[LEFT]};
+        while (next_piece(&rows_left, size[LEFT], problem_descends(problem, LEFT), &rows)) {
+            writer->block[LEFT] = rows;
+            writer->block[RIGHT] = cols;
+            if (output_clip(&problem->c, writer->block))
+                schedule_block(writer);
+        }
+    }
+}
+
+void schedule_job(const struct job *job, const struct machine *machine, const struct layout *layout,
+                  device_address memory, struct sink sink) {
+    struct plan plan;
+    struct problem member;
+    struct writer writer = {
+        .problem = &member, .plan = &plan, .machine = machine, .layout = layout, .sink = sink};
+    for (int region = 0; region < REGION_COUNT; region++) {
+        writer.base[region] = memory;
+        memory += layout->bytes[region];
+    }
+    for (const struct group *group = job->groups; group < job->groups + job->count; group++) {
+        if (problem_is_empty(&group->shape) || !plan_problem(&group->shape, machine, &plan))
+            continue;
+        for (int64_t i = 0; i < group->members; i++) {
+            member = member_of(group, i);
+            schedule_problem(&writer);
+        }
+    }
+}

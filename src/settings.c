@@ -1,0 +1,136 @@
+#include "settings.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "log.h"
+#include "range.h"
+
+#define SPACES " \t\r\n"
+#define DIGITS "0123456789"
+
+const char *const mode_words[] = {"auto", "gpu", "cpu", NULL};
+const char *const log_words[] = {"off", "summary", "calls", NULL};
+
+static struct settings values;
+
+/* A copy without outer spaces; NULL if nothing is left, or if the program is setuid. */
+static char *text_of(const char *name) {
+    const char *text = secure_getenv(name);
+    if (!text)
+        return NULL;
+    text += strspn(text, SPACES);
+    size_t count = strlen(text);
+    while (count > 0 && strchr(SPACES, text[count - 1]))
+        count--;
+    return count ? strndup(text, count) : NULL;
+}
+
+/* A parser returns a negative number for text that it does not accept. */
+typedef int64_t parser(const char *text, const void *context);
+
+static int64_t read_value(const char *name, parser *parse, const void *context, int64_t fallback,
+                          const char *accepted) {
+    char *text = text_of(name);
+    int64_t value = text ? parse(text, context) : -1;
+    bool means_default = !text || (accepted && strcasecmp(text, "auto") == 0 && context != log_words);
+    if (value < 0 && !means_default && accepted)
+        log_warning("%s=%s is ignored: it takes %s", name, text, accepted);
+    free(text);
+    return value < 0 ? fallback : value;
+}
+
+static int64_t parse_word(const char *text, const void *context) {
+    const char *const *words = context;
+    for (int i = 0; words[i]; i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return i;
+    return -1;
+}
+
+static int64_t parse_integer(const char *text, const void *context) {
+    const struct range *allowed = context;
+    char *end;
+    long long value = strtoll(text, &end, 10);
+    return !*end && value >= allowed->begin && value < allowed->end ? value : -1;
+}
+
+/* OMP_NUM_THREADS may list a count for each level of nesting, and Slurm writes 4(x2). */
+static int64_t parse_leading_integer(const char *text, const void *context) {
+    (void)context;
+    return strspn(text, DIGITS) ? min64(strtoll(text, NULL, 10), INT_MAX) : -1;
+}
+
+/* By hand, because strtod would follow the program's locale. */
+static int64_t parse_size(const char *text, const void *context) {
+    static const char *const endings[] = {"", "b", "ib", "i", NULL};
+    (void)context;
+    double size = 0, place = 1;
+    for (; *text >= '0' && *text <= '9'; text++)
+        size = size * 10 + (*text - '0');
+    for (text += *text == '.'; *text >= '0' && *text <= '9'; text++)
+        size += (*text - '0') * (place /= 10);
+    text += strspn(text, SPACES);
+
+    static const char units[] = "kmgt";
+    const char *unit = *text ? strchr(units, *text | 0x20) : NULL;
+    if (unit)
+        size *= (double)((int64_t)1 << (10 * (unit - units + 1)));
+    /* A small bare number was surely meant to have a unit. */
+    bool plausible = size >= (unit ? 1 : (double)MIB) && size < 0x1p62;
+    return plausible && parse_word(text + (unit != NULL), endings) >= 0 ? (int64_t)size : -1;
+}
+
+static int first_set(const char *const *names, int least, int fallback) {
+    for (; *names; names++) {
+        int64_t value = read_value(*names, parse_leading_integer, NULL, -1, NULL);
+        if (value >= least)
+            return (int)value;
+    }
+    return fallback;
+}
+
+/* The program may change its folder later. A % in the folder's name is no placeholder. */
+static const char *absolute_log_path(void) {
+    char *path = text_of("GPUBLAS_LOG_FILE"), *absolute;
+    char *folder = path && *path != '/' ? getcwd(NULL, 0) : NULL;
+    if (folder && !strchr(folder, '%') && asprintf(&absolute, "%s/%s", folder, path) >= 0) {
+        free(path);
+        path = absolute;
+    }
+    free(folder);
+    return path;
+}
+
+static void read_settings(void) {
+    static const char *const kernel_words[] = {"auto", "portable", NULL};
+    values.mode = read_value("GPUBLAS_MODE", parse_word, mode_words, MODE_AUTO, "auto, gpu or cpu");
+    values.log = read_value("GPUBLAS_LOG", parse_word, log_words, LOG_OFF, "off, summary or calls");
+    values.log_file = absolute_log_path();
+    values.blas = text_of("GPUBLAS_BLAS");
+    values.device = (int)read_value("GPUBLAS_DEVICE", parse_integer, &(struct range){0, INT_MAX}, -1,
+                                    "the index of a GPU, from 0");
+    values.memory = read_value("GPUBLAS_MEMORY", parse_size, NULL, 0, "a size such as 512M or 2G");
+    values.threads = (int)read_value("GPUBLAS_THREADS", parse_integer, &(struct range){1, 1025}, 0,
+                                     "a count from 1 to 1024");
+    values.portable_kernels =
+        read_value("GPUBLAS_TEST_KERNELS", parse_word, kernel_words, 0, "auto or portable");
+
+    values.blas_threads = first_set((const char *[]){"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", NULL}, 1, 0);
+    values.local_rank = first_set((const char *[]){"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                                   "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID", NULL}, 0, 0);
+    values.local_ranks = first_set((const char *[]){"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                                    "MV2_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE", NULL}, 1, 1);
+    values.profiled = secure_getenv("NVTX_INJECTION64_PATH") != NULL;
+}
+
+const struct settings *settings(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+    return &values;
+}

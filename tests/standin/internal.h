@@ -1,0 +1,54 @@
+/* What the stand-in's files share. */
+#ifndef STANDIN_INTERNAL_H
+#define STANDIN_INTERNAL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct index3 {
+    unsigned x, y, z;
+};
+
+struct kernel {
+    const char *name;
+    void (*run)(const void *args);
+    size_t args_bytes;
+};
+
+extern const struct kernel standin_kernels[];
+extern struct index3 threadIdx, blockIdx;
+
+/* Runs a grid, one block at a time and one fiber for each thread. */
+void fibers_launch(const struct kernel *kernel, const void *args, unsigned x, unsigned y);
+void fibers_sync_block(void);
+void fibers_sync_warp(void);
+
+uint64_t standin_random(void);
+__attribute__((noreturn)) void standin_misuse(const char *what);
+
+struct stream;
+struct event;
+
+struct stream *stream_create(void);
+struct event *event_create(void);
+void stream_copy(struct stream *stream, void *to, const void *from, size_t bytes);
+void stream_launch(struct stream *stream, const struct kernel *kernel, const void *args, unsigned x,
+                   unsigned y);
+void stream_record(struct stream *stream, struct event *event);
+void stream_wait(struct stream *stream, const struct event *event);
+void stream_drain(struct stream *stream);
+int event_poll(const struct event *event);
+int streams_are_idle(void);
+
+/* Drops all pending work. With `destroy`, streams and events made so far become invalid. */
+void streams_abandon(int destroy);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,28 @@
+// Stands in for kernels/ptx.cuh, following the PTX manual's fragment layouts.
+#pragma once
+
+#include "fragment.cuh"
+#include "tests/support/float16.h"
+
+inline Half round_to_half(float x) { return Half(float16_from(x)); }
+
+inline void sync_computing_threads() { fibers_sync_block(); }
+
+template <typename T>
+void mma_16x8x16(float *sums, const uint32_t *a, const uint32_t *b) {
+    // Two buffers in turn, so that a lane may fill one while others still read the other.
+    static float left[BLOCK_THREADS / 32][2][16][16], right[BLOCK_THREADS / 32][2][8][16];
+    static int turns[BLOCK_THREADS];
+    unsigned warp = threadIdx.x / 32, g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+    int turn = turns[threadIdx.x] ^= 1;
+    for (unsigned i = 0; i < 8; i++)
+        left[warp][turn][g + i / 2 % 2 * 8][2 * t + i % 2 + i / 4 * 8] =
+            float16_value(uint16_t(a[i / 2] >> (i % 2 * 16)));
+    for (unsigned i = 0; i < 4; i++)
+        right[warp][turn][g][2 * t + i % 2 + i / 2 * 8] =
+            float16_value(uint16_t(b[i / 2] >> (i % 2 * 16)));
+    fibers_sync_warp();
+    for (unsigned l = 0; l < 16; l++)
+        for (unsigned i = 0; i < 4; i++)
+            sums[i] += left[warp][turn][g + i / 2 * 8][l] * right[warp][turn][2 * t + i % 2][l];
+}
