@@ -6,7 +6,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 NVCC_WARNINGS = -Xptxas -warn-spills,-warn-lmem-usage
 if WERROR
 WARNINGS += -Werror
-NVCC_WARNINGS += -Werror all-warnings
+NVCC_WARNINGS += -Werror all-warnings -Xptxas -Werror
 endif
 
 # Without contraction, a merge gives the same bits whatever -march the library was built for.
@@ -40,14 +40,14 @@ src/family.lo src/tests_fine_libgpublas_la-family.lo: $(images)
 
 # The library
 
-core_sources = src/binding.c src/binding.h src/blas.c src/blas.h src/copy.h src/cpu.c \
-	src/cpu.h src/device.c src/device.h src/driver.c src/driver.h src/family.c src/family.h \
-	src/gpu.c src/gpu.h src/half.c src/half.h src/host.c src/host.h src/loaded.c src/loaded.h \
-	src/log.c src/log.h src/merge.c src/merge.h src/model.c src/model.h src/pipeline.c \
-	src/pipeline.h src/plan.c src/plan.h src/problem.c src/problem.h src/provider.c src/provider.h \
-	src/range.h src/reason.h src/report.c src/report.h src/route.c src/route.h src/schedule.c \
-	src/schedule.h src/settings.c src/settings.h src/staging.c src/staging.h src/steps.c \
-	src/steps.h src/survey.c src/survey.h src/trace.c src/trace.h
+core_sources = src/binding.c src/binding.h src/blas.c src/blas.h src/cpu.c src/cpu.h \
+	src/device.c src/device.h src/driver.c src/driver.h src/family.c src/family.h src/gpu.c \
+	src/gpu.h src/half.c src/half.h src/host.c src/host.h src/loaded.c src/loaded.h src/log.c \
+	src/log.h src/merge.c src/merge.h src/model.c src/model.h src/pipeline.c src/pipeline.h \
+	src/plan.c src/plan.h src/problem.c src/problem.h src/provider.c src/provider.h src/range.h \
+	src/reason.h src/report.c src/report.h src/route.c src/route.h src/schedule.c src/schedule.h \
+	src/settings.c src/settings.h src/staging.c src/staging.h src/steps.c src/steps.h src/survey.c \
+	src/survey.h src/trace.c src/trace.h src/workers.c src/workers.h
 compat_sources = compat/arguments.c compat/arguments.h compat/dispatch.c compat/entry_x86_64.S \
 	compat/frame.h compat/passed.def compat/reduce.c compat/reduce.h compat/routines.def \
 	compat/symbols.c compat/symbols.def compat/symbols.h

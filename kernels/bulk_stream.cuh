@@ -87,6 +87,10 @@ struct BulkFeed {
 
     DEVICE void release() {
         int lane = threadIdx.x % 32;
+        // An arrival can overtake loads that are queued behind another warp's stores, and the
+        // next copy would then land under them. wgmma's own reads are over by its wait.
+        if (Math::kLoadsFragments)
+            fence_async_copies();
         __syncwarp();
         if (Math::kCluster == 1 && lane == 0)
             ring.empty[oldest.stage].arrive();

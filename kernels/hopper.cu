@@ -4,19 +4,21 @@
 #include "math_wgmma.cuh"
 #include "multiply_hopper.cuh"
 
+template <int Depth>
 struct DoubleInstruction {
     using Element = double;
     using Sum = double;
-    static constexpr int kDepth = DK, kPerRegister = 1, kRun = 2;
+    static constexpr int kDepth = Depth, kPerRegister = 1, kRun = 2;
 
     static DEVICE void issue(double *sums, const double *a, const double *b) {
-        mma_16x8x8(sums, a, b);
+        mma_16x8<Depth>(sums, a, b);
     }
 };
 
-template <typename Packed, int StepDepth>
-struct Fp64TensorMath : MmaMath<Packed, DoubleInstruction, StepDepth> {
+template <typename Packed, int SliceDepth, int StepDepth>
+struct Fp64TensorMath : MmaMath<Packed, DoubleInstruction<SliceDepth>, StepDepth> {
     static constexpr int kRegisters = 240;
+    static constexpr bool kLoadsFragments = true;
 
     template <typename Feed>
     static DEVICE void consume(Feed &feed, Fragment<double, 64> &sums, int steps) {
@@ -24,16 +26,11 @@ struct Fp64TensorMath : MmaMath<Packed, DoubleInstruction, StepDepth> {
     }
 };
 
-#ifndef DS
-#define DS 16
-#endif
-// FP64 tensor cores match the FP32 units' peak and come closer to it, with a smaller error.
-#ifdef WIDE
-using SingleMath = Fp64TensorMath<double, DS>;
-#else
-using SingleMath = Fp64TensorMath<float, 32>;
-#endif
-using DoubleMath = Fp64TensorMath<double, DS>;
+// FP64 tensor cores match the FP32 units' peak and come closer to it, with a smaller error. So
+// FP32 operands are widened on their way out of shared memory; shallow slices leave the registers
+// for that.
+using SingleMath = Fp64TensorMath<float, 4, 32>;
+using DoubleMath = Fp64TensorMath<double, 8, 16>;
 using HalfMath = WgmmaMath<Half>;
 using BFloatMath = WgmmaMath<BFloat>;
 

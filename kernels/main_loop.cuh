@@ -3,8 +3,8 @@
 
 #include "shared_stream.cuh"
 
-// The feed brings steps into shared memory: `copy` starts fetching the next one, `commit` makes
-// it the current one, and `release` says that the one before it is no longer needed.
+// The feed brings steps into shared memory: `copy` starts fetching the next one, `release` says
+// that the current one has been read, and `commit` makes the next one current.
 template <typename Math, typename Feed>
 DEVICE void main_loop(Feed &feed, typename Math::Sums &sums, int steps) {
     static_assert(Math::kSlices % 2 == 0, "the two fragment buffers alternate");
@@ -39,11 +39,11 @@ DEVICE void main_loop(Feed &feed, typename Math::Sums &sums, int steps) {
     for (int step = 1; step < steps; step++) {
         feed.copy();
         multiply_all_but_last_slice();
+        feed.release();
         enter_next_step();
         multiply(Math::kSlices - 1);
-        feed.release();
     }
     multiply_all_but_last_slice();
-    multiply(Math::kSlices - 1);
     feed.release();
+    multiply(Math::kSlices - 1);
 }

@@ -15,6 +15,7 @@ struct WgmmaMath {
     static constexpr int kCluster = HOPPER_HALF_CLUSTER;
     static constexpr int kTileRows = HOPPER_HALF_TILE, kTileCols = HOPPER_HALF_TILE / kCluster;
     static constexpr int kStepDepth = 64, kRegisters = 216;
+    static constexpr bool kLoadsFragments = false;
     static constexpr int kRows = 64, kCols = 2, kRun = 8, kRunStride = 4 * kRun;
 
     // Lines of 128 bytes, whose 16-byte chunks are swizzled by the line's number.

@@ -3,10 +3,7 @@
 #include "math_mma.cuh"
 #include "multiply_portable.cuh"
 
-#ifndef FS
-#define FS 8
-#endif
-using SingleMath = FmaMath<float, float, FS>;
+using SingleMath = FmaMath<float, float, 8>;
 using DoubleMath = FmaMath<double, double, 8>;
 using HalfMath = MmaMath<Half, HalfInstruction<Half>, 32>;
 #if __CUDA_ARCH__ >= 800

@@ -5,7 +5,7 @@
 #include "driver.h"
 #include "schedule.h"
 
-#define PINNED_RING_BYTES (64 * MIB / SCALE_DOWN) /* one ring for each direction */
+#define PINNED_RING_BYTES (32 * MIB / SCALE_DOWN) /* one ring for each direction */
 
 enum { LANE_STEPS = 256 / SCALE_DOWN }; /* steps of one lane that may be under way */
 

@@ -26,7 +26,7 @@ const struct family portable_family = {
     .threads = BLOCK_THREADS,
     .shapes =
         {
-            [PRECISION_SINGLE] = {PACK_ROWS, 1, 2, 4, 4, 12, 60},
+            [PRECISION_SINGLE] = {PACK_ROWS, 1, 2, 4, 4, 12, 70},
             [PRECISION_DOUBLE] = {PACK_ROWS, 1, 1, 8, 8, 12, 70},
             [PRECISION_HALF] = {PACK_ROWS, 1, 1, 2, 4, 64, 100},
         },
@@ -40,7 +40,7 @@ const struct family hopper_family = {
     .persistent = true,
     .shapes =
         {
-            [PRECISION_SINGLE] = {PACK_ROWS, 1, 1, 4, 8, 32, 80},
+            [PRECISION_SINGLE] = {PACK_ROWS, 1, 1, 4, 8, 32, 90},
             [PRECISION_DOUBLE] = {PACK_ROWS, 1, 1, 8, 8, 32, 160},
             [PRECISION_HALF] = {HOPPER_HALF_TILE, HOPPER_HALF_CLUSTER, 1, 2, 4, 256, 900},
         },

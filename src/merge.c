@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "copy.h"
 #include "half.h"
 
 /* The caller's C may have any alignment. */
@@ -51,7 +50,7 @@ static void update(const struct output *c, char *to, const char *from, int64_t c
     if (element_size != sizes->output)
         update_halves(to, (const float *)from, count, c->beta);
     else if (is_zero(c->beta))
-        copy_out(to, from, count * element_size);
+        memcpy(to, from, (size_t)(count * element_size));
     else if (sizes->output / sizes->parts == sizeof(float))
         update_floats(to, from, count * sizes->parts, c->beta);
     else
@@ -67,12 +66,9 @@ void merge(const struct output *c, const struct range block[2], const char *prod
         if (length(rows) == 0)
             continue;
         char *column = c->data + j * c->ld * size;
-        if (j + 1 < block[RIGHT].end)
-            prefetch_run(column + (c->ld + rows.begin) * size, length(rows) * size, !is_zero(c->beta));
         update(c, column + rows.begin * size,
                product + (rows.begin - block[LEFT].begin) * element_size, length(rows), element_size);
         if (c->hermitian && rows.begin <= j && j < rows.end)
             memset(column + j * size + size / 2, 0, (size_t)size / 2);
     }
-    copy_fence();
 }

@@ -31,7 +31,7 @@ double model_gpu_seconds(const struct job *job, const struct cpu_speed *cpu,
                          const struct gpu_speed *gpu, int64_t memory);
 
 static inline struct machine model_machine(const struct gpu_speed *gpu, int64_t memory) {
-    return (struct machine){gpu->family, &default_grain, gpu->multiprocessors, memory};
+    return (struct machine){gpu->family, gpu->multiprocessors, memory};
 }
 
 #endif

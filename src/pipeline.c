@@ -7,7 +7,6 @@
 #include "trace.h"
 
 enum { POLLS_BEFORE_YIELD = 200, POLLS_BEFORE_SLEEP = 4000, SLEEP_NS = 20000 };
-extern int knob[16];
 
 struct slot {
     struct step step;
@@ -47,10 +46,9 @@ static int64_t transfer_bytes(const struct slot *slot) {
     return slot->step.transfer.pitch * slot->step.transfer.columns;
 }
 
-#define RING (knob[6] * MIB / SCALE_DOWN)
 static char *pinned_at(const struct pipeline *pipeline, const struct slot *slot) {
     return pipeline->device->pinned + (slot->step.lane == LANE_DOWN ? PINNED_RING_BYTES : 0) +
-           slot->position % RING;
+           slot->position % PINNED_RING_BYTES;
 }
 
 /* Gives the next transfer its pinned memory, and starts filling that for an upload. */
@@ -61,9 +59,9 @@ static bool place(struct pipeline *pipeline, enum lane lane) {
         return false;
     if (lane != LANE_RUN) {
         int64_t bytes = transfer_bytes(slot);
-        slot->position = ring_position(queue->head, bytes, RING);
+        slot->position = ring_position(queue->head, bytes, PINNED_RING_BYTES);
         int64_t span = slot->position + bytes - slot_at(lane, queue->retired)->position;
-        if (span > RING || slot->step.after[LANE_DOWN] > pipeline->queues[LANE_DOWN].retired)
+        if (span > PINNED_RING_BYTES || slot->step.after[LANE_DOWN] > pipeline->queues[LANE_DOWN].retired)
             return false;
         queue->head = slot->position + bytes;
     }
@@ -147,12 +145,12 @@ static bool retire(struct pipeline *pipeline, enum lane lane) {
 
 /* Long kernels leave nothing to do for a while, and then the core goes to whoever needs it. */
 static void pass_time(struct pipeline *pipeline) {
-    if (knob[5] && staging_help())
+    if (staging_help())
         pipeline->idle_polls = 0;
     else if (pipeline->idle_polls >= POLLS_BEFORE_SLEEP)
-        { if (!staging_help()) nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL); }
+        nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
     else if (++pipeline->idle_polls > POLLS_BEFORE_YIELD)
-        { if (!staging_help()) sched_yield(); }
+        sched_yield();
 }
 
 static void advance(struct pipeline *pipeline) {

@@ -1,15 +1,16 @@
 #include "plan.h"
 
-struct grain default_grain = {
-    .panels = 32,
-    .least_panel = 1 * MIB / SCALE_DOWN,
-    .largest_panel = 64 * MIB / SCALE_DOWN,
-    .least_piece = 512 * KIB / SCALE_DOWN,
-    .largest_piece = 4 * MIB / SCALE_DOWN,
-    .run = 8 * KIB / SCALE_DOWN,
-};
+/* Smaller parts overlap better and cost more driver calls. */
+#define LEAST_PANEL_BYTES (1 * MIB / SCALE_DOWN)
+#define LARGEST_PANEL_BYTES (64 * MIB / SCALE_DOWN)
+#define LEAST_PIECE_BYTES (512 * KIB / SCALE_DOWN)
+#define LARGEST_PIECE_BYTES (4 * MIB / SCALE_DOWN)
+
+/* Host copies slow down on contiguous runs shorter than this. */
+#define RUN_BYTES (4 * KIB / SCALE_DOWN)
 
 enum {
+    PANELS = 32, /* to aim for in a whole call */
     RING_PARTS = 4,     /* panels or strips that a ring holds */
     RING_SHARE = 32,    /* one of them takes at most this fraction of the memory */
     MOST_SPLIT_WAVES = 4
@@ -34,12 +35,11 @@ static int64_t even_cut(int64_t total, int64_t limit) {
 
 /* The traffic that one panel should set off. */
 static int64_t panel_traffic(const struct problem *problem, const struct machine *machine) {
-    const struct grain *grain = machine->grain;
     double m = (double)problem->size[LEFT], n = (double)problem->size[RIGHT];
     double share = ((m + n) * (double)problem->depth + m * n) *
-                   (double)type_sizes[problem->c.type].input / (double)grain->panels;
-    int64_t bytes = share < (double)grain->largest_panel ? (int64_t)share : grain->largest_panel;
-    return min64(max64(bytes, grain->least_panel), machine->memory / RING_SHARE);
+                   (double)type_sizes[problem->c.type].input / PANELS;
+    int64_t bytes = share < (double)LARGEST_PANEL_BYTES ? (int64_t)share : LARGEST_PANEL_BYTES;
+    return min64(max64(bytes, LEAST_PANEL_BYTES), machine->memory / RING_SHARE);
 }
 
 static int64_t panel_rows(const struct problem *problem, const struct machine *machine,
@@ -50,12 +50,12 @@ static int64_t panel_rows(const struct problem *problem, const struct machine *m
     int64_t rows = traffic / (row_bytes + result_bytes);
 
     /* Cuts on the left always break C's columns; on the right only some break the operand's. */
-    int64_t run = machine->grain->run / sizes->input;
+    int64_t run = RUN_BYTES / sizes->input;
     bool cuts_both_sides = problem->solve || problem_is_mirrored(problem);
     if (side == LEFT && !cuts_both_sides)
         rows = max64(rows, run);
     else if (side == LEFT || !problem->operand[0][side].transposed)
-        rows = max64(rows, min64(run / 2, plan->block[side] / 4));
+        rows = max64(rows, min64(run, plan->block[side] / 4));
 
     int64_t widest_row = max64(plan->slab, problem->solve ? plan->block[!side] : 0) * sizes->input;
     rows = min64(round_up(rows, CUT_UNIT), machine->memory / RING_SHARE / widest_row);
@@ -67,7 +67,6 @@ static void complete(const struct problem *problem, const struct machine *machin
                      struct plan *plan) {
     const struct type_sizes *sizes = &type_sizes[problem->c.type];
     const struct multiply_shape *shape = machine_shape(machine, problem->c.type);
-    const struct grain *grain = machine->grain;
     int64_t *bytes = plan->layout.bytes;
     int64_t element = output_transfer_size(&problem->c);
 
@@ -88,7 +87,7 @@ static void complete(const struct problem *problem, const struct machine *machin
         plan->strip_bytes = plan->panel[side] * plan->block[!side] * element;
         panel_bytes = max64(panel_bytes, plan->strip_bytes);
     }
-    plan->piece_bytes = clamp64(traffic / 2, grain->least_piece, grain->largest_piece);
+    plan->piece_bytes = clamp64(traffic / 2, LEAST_PIECE_BYTES, LARGEST_PIECE_BYTES);
 
     int64_t tile_bytes = (int64_t)shape->tile * shape->tile * shape->sum_size;
     int64_t slices = min64(MOST_SPLIT_WAVES * machine_width(machine, shape),

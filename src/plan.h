@@ -17,19 +17,8 @@ enum { CUT_UNIT = PACK_ROWS, LONGEST_CUT = 32768 };
 #define SCALE_DOWN 1
 #endif
 
-/* How finely to cut, in bytes. Smaller parts overlap better and cost more driver calls. */
-struct grain {
-    int64_t panels; /* to aim for in a whole call */
-    int64_t least_panel, largest_panel;
-    int64_t least_piece, largest_piece;
-    int64_t run; /* host copies slow down on contiguous runs shorter than this */
-};
-
-extern struct grain default_grain;
-
 struct machine {
     const struct family *family;
-    const struct grain *grain;
     int multiprocessors;
     int64_t memory; /* most device memory to use */
 };

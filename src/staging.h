@@ -1,5 +1,5 @@
-/* The threads that copy between the caller's memory and pinned memory. They never call the
- * driver. All of these are for the one thread that holds the GPU. */
+/* Copies between the caller's memory and pinned memory, shared out among threads that never call
+ * the driver. These functions are for the one thread that holds the GPU. */
 #ifndef GPUBLAS_STAGING_H
 #define GPUBLAS_STAGING_H
 

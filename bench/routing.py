@@ -1,0 +1,110 @@
+"""Whether the default route is ever slower than the program's own BLAS, and what it misses."""
+
+import argparse
+import csv
+import ctypes
+import os
+import shutil
+import statistics
+import tempfile
+import time
+from dataclasses import dataclass
+from itertools import product
+
+from harness import load_openblas_and_gpublas, print_header, print_row, seconds_of
+from routines import Call
+
+ALLOWANCE, FORWARDING_SECONDS = 1.05, 20e-9
+
+
+def shapes() -> list[tuple[str, int, int, int]]:
+    sizes = [(n, n, n) for n in (8, 32, 64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 1024, 1536)]
+    sizes += [(n, n, k) for n, k in product((256, 512, 1024, 2048), (8, 16, 32, 64, 128, 192, 512))]
+    sizes += [(4096, 4096, k) for k in (8, 32, 64, 128)]
+    for long, short in product((2048, 8192, 32768), (2, 8, 32, 64, 128, 256)):
+        sizes += [(long, short, short), (short, long, short), (short, short, long)]
+    sizes += [(2048, few, 2048) for few in (1, 8, 32, 128)]
+    result = [(kind + "gemm", *size) for kind in "ds" for size in sizes]
+    oblong = [(n, n) for n in (64, 128, 256, 512, 1024)] + [(2048, 32), (32, 4096), (128, 4096), (2048, 128)]
+    for x, y in oblong:
+        result += [(routine, x, x, y) for routine in ("zgemm", "cgemm", "dsyrk", "ssyr2k", "zherk")]
+        result += [(routine, x, y, x) for routine in ("dsymm", "strmm", "dtrmm", "strsm", "dtrsm", "ztrsm")]
+    return result
+
+
+@dataclass
+class Timing:
+    name: str
+    own: float
+    own_again: float
+    default: float
+    forced: float
+
+    @property
+    def slowdown(self) -> float:
+        """Beyond the forwarding cost, and the noise of timing the BLAS against itself."""
+        return (self.default - FORWARDING_SECONDS) / max(self.own, self.own_again)
+
+    @property
+    def best(self) -> float:
+        return min(self.own, self.own_again, self.default, self.forced)
+
+
+def measure(call: Call, libraries: list[ctypes.CDLL], budget: float) -> Timing:
+    """The contenders take turns of two calls, as they would in a program of mixed sizes."""
+    functions = [call.through(library) for library in libraries]
+    samples: list[list[float]] = [[] for _ in functions]
+    deadline = time.perf_counter() + budget
+    while len(samples[0]) < 3 or time.perf_counter() < deadline:
+        for function, times in zip(functions, samples, strict=True):
+            for timed in (False, True):
+                call.reset()
+                seconds = seconds_of(function)
+                times += [seconds] * timed
+    for function in functions[1::2]:
+        call.spoil()
+        call.reset()
+        function()
+        call.check("gpublas")
+    own, default, own_again, forced = map(statistics.median, samples)
+    return Timing(call.name, own, own_again, default, forced)
+
+
+def load_forced_copy(path: str) -> ctypes.CDLL:
+    """A second gpublas, which will read the changed setting."""
+    os.environ["GPUBLAS_MODE"] = "gpu"
+    with tempfile.TemporaryDirectory() as folder:
+        return ctypes.CDLL(shutil.copy(path, folder))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", help="the path of libgpublas.so")
+    parser.add_argument("--csv", default="routing.csv", help="where every timing goes")
+    arguments = parser.parse_args()
+    openblas, gpublas = load_openblas_and_gpublas(arguments.library)
+    libraries = [openblas, gpublas, openblas, load_forced_copy(arguments.library)]
+    print_header("Threads", "Shapes", "Over 5% slower", "Worst case", "Slowdown", "Gain missed in all", "Most missed", "By")
+    rows = []
+    for threads in (1, 4, openblas.openblas_get_num_threads()):
+        openblas.openblas_set_num_threads(threads)
+        timings = []
+        for shape in shapes():
+            call = Call(*shape, openblas)
+            timing = measure(call, libraries, 0.03)
+            if timing.slowdown > ALLOWANCE:  # a short sample may have met a hiccup
+                timing = measure(call, libraries, 0.6)
+            timings.append(timing)
+            rows.append([threads, *shape, timing.own, timing.own_again, timing.default, timing.forced])
+        worst = max(timings, key=lambda t: t.slowdown)
+        missed = max(timings, key=lambda t: t.default / t.best)
+        lost = sum(t.default - t.best for t in timings) / sum(t.own - t.best for t in timings)
+        slower = sum(t.slowdown > ALLOWANCE for t in timings)
+        print_row(threads, len(timings), slower, worst.name, worst.slowdown, f"{lost:.0%}", missed.name, missed.default / missed.best)
+    with open(arguments.csv, "w", newline="", encoding="utf-8") as file:
+        header = ["threads", "routine", "m", "n", "k", "own", "own again", "default", "forced"]
+        csv.writer(file).writerows([header, *rows])
+
+
+if __name__ == "__main__":
+    main()
