@@ -11,7 +11,7 @@ endif
 
 # Without contraction, a merge gives the same bits whatever -march the library was built for.
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ftls-model=initial-exec -ftree-vectorize \
-	-ffp-contract=off $(WARNINGS)
+	-ffp-contract=off $(WARNINGS) $(SANITIZER_FLAGS)
 
 # Kernels
 
@@ -46,30 +46,56 @@ core_sources = src/binding.c src/binding.h src/blas.c src/blas.h src/cpu.c src/c
 	src/log.h src/merge.c src/merge.h src/model.c src/model.h src/pipeline.c src/pipeline.h \
 	src/plan.c src/plan.h src/problem.c src/problem.h src/provider.c src/provider.h src/range.h \
 	src/reason.h src/report.c src/report.h src/route.c src/route.h src/schedule.c src/schedule.h \
-	src/settings.c src/settings.h src/staging.c src/staging.h src/steps.c src/steps.h src/survey.c \
-	src/survey.h src/trace.c src/trace.h src/workers.c src/workers.h
+	src/settings.c src/settings.h src/spread.c src/spread.h src/staging.c src/staging.h \
+	src/steps.c src/steps.h src/survey.c src/survey.h src/trace.c src/trace.h src/workers.c \
+	src/workers.h
 compat_sources = compat/arguments.c compat/arguments.h compat/dispatch.c compat/entry_x86_64.S \
 	compat/frame.h compat/passed.def compat/reduce.c compat/reduce.h compat/routines.def \
 	compat/symbols.c compat/symbols.def compat/symbols.h
 
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES = $(core_sources)
-libcore_la_LDFLAGS =
 
 lib_LTLIBRARIES = libgpublas.la
 libgpublas_la_SOURCES = $(compat_sources)
 libgpublas_la_LIBADD = libcore.la
-libgpublas_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete $(NO_UNDEFINED)
-
-# Sanitizer builds with clang leave their runtime undefined, and so clear this.
-NO_UNDEFINED = -Wl,-z,defs
+libgpublas_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete,-z,defs
 
 include_HEADERS = compat/gpublas.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = gpublas.pc
 
-EXTRA_DIST = kernels/portable.cu kernels/hopper.cu $(kernel_headers)
-CLEANFILES = $(images)
+# The command. It links to the shared library in order to find it wherever it is installed.
+
+bin_PROGRAMS = gpublas
+gpublas_SOURCES = src/command/bench.c src/command/command.h src/command/info.c \
+	src/command/main.c src/command/run.c
+gpublas_LDADD = libcore.la libgpublas.la -lm
+dist_man_MANS = docs/gpublas.1
+
+# Packages
+
+EXTRA_DIST = kernels/portable.cu kernels/hopper.cu $(kernel_headers) bootstrap CHANGELOG.md \
+	LICENSE README.md docs
+deb = gpublas_$(VERSION)_amd64.deb
+CLEANFILES = $(images) $(deb)
+
+# A build of its own for /usr, which reuses the kernels. dpkg-shlibdeps wants a debian/ folder.
+.PHONY: deb
+deb: distdir $(images) gpublas.control
+	cp -t $(distdir)/kernels $(images)
+	cd $(distdir) && ./configure --quiet --prefix=/usr --libdir=/usr/lib/x86_64-linux-gnu \
+	    NVCC='$(NVCC)' && $(MAKE) install-strip DESTDIR="$$PWD/root"
+	cd $(distdir) && rm root/usr/lib/*/*.la && chmod a-x root/usr/lib/*/*.so.*.*.* && \
+	    gzip -9n root/usr/share/man/man1/* && \
+	    install -D -m 644 LICENSE root/usr/share/doc/gpublas/copyright && \
+	    cp -r README.md CHANGELOG.md docs root/usr/share/doc/gpublas && \
+	    install -d debian root/DEBIAN && touch debian/control && \
+	    echo 'activate-noawait ldconfig' >root/DEBIAN/triggers && \
+	    depends=`dpkg-shlibdeps -O root/usr/bin/* root/usr/lib/*/*.so.*.*.*` && \
+	    sed "s/@depends@/$${depends#*=}/" ../gpublas.control >root/DEBIAN/control
+	dpkg-deb --root-owner-group --build $(distdir)/root $(deb)
+	rm -rf $(distdir)
 
 include bench/local.am
 include tests/local.am

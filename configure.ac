@@ -23,5 +23,9 @@ GPUBLAS_OPENBLAS
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 
-AC_CONFIG_FILES([Makefile gpublas.pc])
+AC_ARG_ENABLE([sanitizer],
+  [AS_HELP_STRING([--enable-sanitizer=LIST], [build with -fsanitize=LIST, for testing])],
+  [AC_SUBST([SANITIZER_FLAGS], ["-fsanitize=$enableval -fno-sanitize-recover=all"])])
+
+AC_CONFIG_FILES([Makefile gpublas.pc gpublas.control])
 AC_OUTPUT

@@ -2,18 +2,23 @@
 
 import ctypes
 import os
+import shutil
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 # Matrices must be plain malloc'd memory, without NumPy's request for huge pages.
 os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"
 
-import numpy as np
-import numpy.typing as npt
+# NumPy's own BLAS only checks results. Its threads would spin through the next timing.
+with mock.patch.dict(os.environ, OPENBLAS_NUM_THREADS="1"):
+    import numpy as np
+    import numpy.typing as npt
 
 Array = npt.NDArray[Any]
 DTYPES: dict[str, Any] = {
@@ -157,6 +162,14 @@ class Product:
         expected = before + self.expected * (calls if self.shape.beta else 1)
         check(f"{who}, {self.shape}", self.shape.kind, times(self.c, self.probe), expected)
         return seconds
+
+
+def load_copy(path: str, **settings: str) -> ctypes.CDLL:
+    """A further instance of a BLAS, which reads these settings at its first call."""
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, settings):
+        library = ctypes.CDLL(shutil.copy(path, folder))
+        Product(Shape("d", 1024, 1024, 1024)).call_through(library)()
+    return library
 
 
 def load_openblas_and_gpublas(path: str) -> tuple[ctypes.CDLL, ctypes.CDLL]:

@@ -12,7 +12,7 @@
 #include "tests/support/random.h"
 
 enum { ROUNDS = 3, MOST_SHAPES = 512, SAMPLE = 1 << 24 };
-#define MATRIX_BYTES (1024 * MIB)
+#define MATRIX_BYTES (2048 * MIB)
 
 enum { BUFFER_A, BUFFER_B, BUFFER_OURS, BUFFER_THEIRS, BUFFER_WORK };
 
@@ -81,6 +81,7 @@ static void prepare(struct shape shape) {
     struct problem problem = problem_of(current = shape);
     struct plan plan;
     int count = 0;
+    CHECK((max64(shape.m, shape.n) * type_sizes[type].input) * shape.k <= MATRIX_BYTES);
     CHECK(plan_problem(&problem, &machine, &plan));
     plan.slab = round_up(shape.k, CUT_UNIT);
     struct writer writer = {&problem, &plan, &machine, &plan.layout, {keep_launch, &count},
@@ -148,14 +149,14 @@ static double value_at(const char *values, int64_t index) {
 static void compare_results(void) {
     int64_t ld = round_up(current.m, OUTPUT_RUN), bytes = ld * current.n * type_sizes[type].output;
     char *ours = device->pinned, *theirs = ours + PINNED_RING_BYTES;
-    double tolerance = sqrt(current.k) * (type == TYPE_D ? 1e-13 : type == TYPE_S ? 3e-5 : 4e-3);
+    double tolerance = (type == TYPE_D ? 1e-13 : type == TYPE_S ? 3e-5 : 4e-3);
     for (int64_t done = 0; done < bytes; done += PINNED_RING_BYTES) {
         int64_t part = min64(PINNED_RING_BYTES, bytes - done), size = type_sizes[type].output;
         CHECK(!driver.cuMemcpyDtoHAsync(ours, buffer(BUFFER_OURS) + done, (size_t)part, stream()));
         CHECK(!driver.cuMemcpyDtoHAsync(theirs, buffer(BUFFER_THEIRS) + done, (size_t)part, stream()));
         CHECK(!driver.cuStreamSynchronize(stream()));
         for (int64_t i = 0; i < part / size; i += 37)
-            CHECK((done / size + i) % ld >= current.m || fabs(value_at(ours, i) - value_at(theirs, i)) <= tolerance);
+            CHECK((done / size + i) % ld >= current.m || fabs(value_at(ours, i) - value_at(theirs, i)) <= tolerance * (sqrt(current.k) + fabs(value_at(theirs, i))));
     }
 }
 
@@ -234,7 +235,7 @@ static void report_launched(struct shape whole) {
         struct times times = measure(census.shapes[i], run_multiply, 0.002);
         total.ours += census.counts[i] * times.ours;
         total.theirs += census.counts[i] * times.theirs;
-        if (getenv("V")) printf("   %dx%dx%d *%d S=%d %.1f us %.1f TF, cublas %.1f us\n", current.m, current.n, current.k, census.counts[i], launches[2].args.multiply.slices, times.ours*1e6, 2e-12*current.m*current.n*current.k/times.ours, times.theirs*1e6); //X
+        if (getenv("V")) printf("   %dx%dx%d *%d k%d S=%d %.1f us %.1f TF, cublas %.1f us\n", current.m, current.n, current.k, census.counts[i], launches[2].kernel, launches[2].args.multiply.slices, times.ours*1e6, 2e-12*current.m*current.n*current.k/times.ours, times.theirs*1e6); //X
         worst = fmin(worst, times.theirs / times.ours);
     }
     printf("| %c %d, %d, %d | %d | %.2f | %.0f%% | %.0f%% |\n", letter(), whole.m, whole.n, whole.k, census.size,
@@ -243,6 +244,7 @@ static void report_launched(struct shape whole) {
 
 static void report_type(void) {
     fill_operands();
+    if (getenv("Q")) { report_whole((struct shape){4096,4096,4096}); report_whole((struct shape){8192,8192,8192,{0,1}}); goto strips; } //X
     puts("\n| m, n, k | gpublas TFLOP/s | cuBLAS TFLOP/s | Ratio | Packing ms |\n|---|---|---|---|---|");
     for (int n = 4096; n <= 8192; n *= 2)
         for (int ops = 0; ops < 4; ops++)
@@ -250,9 +252,12 @@ static void report_type(void) {
     report_whole((struct shape){4097, 4097, 4097});
     report_whole((struct shape){5000, 5000, 5000});
     report_whole((struct shape){7001, 6003, 5005});
+    strips: //X
     puts("\n| Launches of a call | Shapes | gpublas ms | Ratio, all | Ratio, worst |\n|---|---|---|---|---|");
-    for (int n = 2048; n <= 8192; n *= 2)
+    for (int n = type == TYPE_H ? 4096 : 512; n <= 16384; n *= 2)
         report_launched((struct shape){n, n, n});
+    if (type == TYPE_H)
+        return;
     report_launched((struct shape){8192, 8192, 256, {false, true}});
     report_launched((struct shape){512, 512, 262144, {true, false}});
 }

@@ -2,13 +2,12 @@
 
 import ctypes
 import os
-import shutil
 import tempfile
 from collections.abc import Callable
 from ctypes import byref, c_size_t, c_void_p
 from pathlib import Path
 
-from harness import Array, Product, leading_dimension, warm_median
+from harness import Array, Product, leading_dimension, load_copy, warm_median
 
 CUDA_LIBRARIES = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64")
 TO_DEVICE, TO_HOST = 1, 2
@@ -22,7 +21,7 @@ def require(status: int) -> None:
 
 
 def load_tuned_nvblas() -> list[ctypes.CDLL]:
-    """One copy of NVBLAS for each tile size, since it reads its settings only once."""
+    """One copy of NVBLAS for each tile size."""
     libraries = []
     with tempfile.TemporaryDirectory() as folder:
         for tile in (2048, 8192):
@@ -31,9 +30,8 @@ def load_tuned_nvblas() -> list[ctypes.CDLL]:
                 "NVBLAS_CPU_BLAS_LIB libopenblas.so.0\nNVBLAS_GPU_LIST ALL\n"
                 f"NVBLAS_AUTOPIN_MEM_ENABLED\nNVBLAS_TILE_DIM {tile}\n"
             )
-            os.environ["NVBLAS_CONFIG_FILE"] = str(settings)
-            copy = shutil.copy(CUDA_LIBRARIES / "libnvblas.so", Path(folder, f"{tile}.so"))
-            libraries.append(ctypes.CDLL(str(copy)))
+            path = str(CUDA_LIBRARIES / "libnvblas.so")
+            libraries.append(load_copy(path, NVBLAS_CONFIG_FILE=str(settings)))
     return libraries
 
 

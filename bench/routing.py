@@ -3,18 +3,16 @@
 import argparse
 import csv
 import ctypes
-import os
-import shutil
 import statistics
-import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import product
 
-from harness import load_openblas_and_gpublas, print_header, print_row, seconds_of
+from harness import load_copy, load_openblas_and_gpublas, print_header, print_row, seconds_of
 from routines import Call
 
 ALLOWANCE, FORWARDING_SECONDS = 1.05, 20e-9
+LONG_SECONDS = 0.005  # what ran before such a call no longer matters
 
 
 def shapes() -> list[tuple[str, int, int, int]]:
@@ -51,30 +49,33 @@ class Timing:
 
 
 def measure(call: Call, libraries: list[ctypes.CDLL], budget: float) -> Timing:
-    """The contenders take turns of two calls, as they would in a program of mixed sizes."""
+    """The contenders take turns, as in a program of mixed sizes. A short call is warmed first."""
     functions = [call.through(library) for library in libraries]
     samples: list[list[float]] = [[] for _ in functions]
     deadline = time.perf_counter() + budget
     while len(samples[0]) < 3 or time.perf_counter() < deadline:
         for function, times in zip(functions, samples, strict=True):
-            for timed in (False, True):
+            for _ in range(2):
                 call.reset()
                 seconds = seconds_of(function)
-                times += [seconds] * timed
-    for function in functions[1::2]:
-        call.spoil()
-        call.reset()
-        function()
-        call.check("gpublas")
+                if seconds > LONG_SECONDS:
+                    break
+            times.append(seconds)
+    call.spoil()
+    call.reset()
+    functions[1]()
+    call.check("gpublas")
     own, default, own_again, forced = map(statistics.median, samples)
     return Timing(call.name, own, own_again, default, forced)
 
 
-def load_forced_copy(path: str) -> ctypes.CDLL:
-    """A second gpublas, which will read the changed setting."""
-    os.environ["GPUBLAS_MODE"] = "gpu"
-    with tempfile.TemporaryDirectory() as folder:
-        return ctypes.CDLL(shutil.copy(path, folder))
+def summarise(threads: int, timings: list[Timing]) -> None:
+    worst = max(timings, key=lambda t: t.slowdown)
+    slower = sum(t.slowdown > ALLOWANCE for t in timings)
+    missed = max(timings, key=lambda t: t.default / t.best)
+    lost = sum(t.default - t.best for t in timings) / sum(t.own - t.best for t in timings)
+    most_missed = f"{missed.name}: {missed.default / missed.best:.1f}×"
+    print_row(threads, slower, f"{worst.name}: {worst.slowdown:.3f}×", f"{lost:.1%}", most_missed)
 
 
 def main() -> None:
@@ -83,27 +84,24 @@ def main() -> None:
     parser.add_argument("--csv", default="routing.csv", help="where every timing goes")
     arguments = parser.parse_args()
     openblas, gpublas = load_openblas_and_gpublas(arguments.library)
-    libraries = [openblas, gpublas, openblas, load_forced_copy(arguments.library)]
-    print_header("Threads", "Shapes", "Over 5% slower", "Worst case", "Slowdown", "Gain missed in all", "Most missed", "By")
-    rows = []
-    for threads in (1, 4, openblas.openblas_get_num_threads()):
-        openblas.openblas_set_num_threads(threads)
-        timings = []
+    libraries = [openblas, gpublas, openblas, load_copy(arguments.library, GPUBLAS_MODE="gpu")]
+    results: dict[int, list[Timing]] = {1: [], 4: [], openblas.openblas_get_num_threads(): []}
+    with open(arguments.csv, "w", buffering=1, newline="", encoding="utf-8") as file:
+        table = csv.writer(file)
+        table.writerow(["threads", "shape", "own", "own again", "default", "forced"])
         for shape in shapes():
             call = Call(*shape, openblas)
-            timing = measure(call, libraries, 0.03)
-            if timing.slowdown > ALLOWANCE:  # a short sample may have met a hiccup
-                timing = measure(call, libraries, 0.6)
-            timings.append(timing)
-            rows.append([threads, *shape, timing.own, timing.own_again, timing.default, timing.forced])
-        worst = max(timings, key=lambda t: t.slowdown)
-        missed = max(timings, key=lambda t: t.default / t.best)
-        lost = sum(t.default - t.best for t in timings) / sum(t.own - t.best for t in timings)
-        slower = sum(t.slowdown > ALLOWANCE for t in timings)
-        print_row(threads, len(timings), slower, worst.name, worst.slowdown, f"{lost:.0%}", missed.name, missed.default / missed.best)
-    with open(arguments.csv, "w", newline="", encoding="utf-8") as file:
-        header = ["threads", "routine", "m", "n", "k", "own", "own again", "default", "forced"]
-        csv.writer(file).writerows([header, *rows])
+            for threads, timings in results.items():
+                openblas.openblas_set_num_threads(threads)
+                timing = measure(call, libraries, 0.015)
+                if timing.slowdown > ALLOWANCE:  # so short a sample may have met a hiccup
+                    timing = measure(call, libraries, 0.4)
+                timings.append(timing)
+                table.writerow([threads, *astuple(timing)])
+    print(f"{len(shapes())} shapes.\n")
+    print_header("Threads", "Over 5% slower", "Worst case", "Gain missed in all", "Most missed")
+    for threads, timings in results.items():
+        summarise(threads, timings)
 
 
 if __name__ == "__main__":

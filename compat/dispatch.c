@@ -12,8 +12,8 @@
 
 _Static_assert((int)ROUTINE_passed <= (int)REPORT_ROUTINES, "the summary has a row for each");
 
-/* Below this m * n * k even one core is done before the GPU could answer. */
-enum { SMALL_VOLUME = 1 << 19, SMALL_SIZE = 1 << 20 };
+/* Below this many real multiplications even one core is done before the GPU could answer. */
+enum { SMALL_VOLUME = 1 << 21, SMALL_SIZE = 1 << 20 };
 
 static binding_list bindings[SYMBOL_COUNT];
 
@@ -47,7 +47,7 @@ static inline bool is_tiny(const struct call *call) {
     uint64_t x = (uint64_t)call_integer(call, first), y = (uint64_t)call_integer(call, first + 1);
     uint64_t z = operation == OP_GEMM ? (uint64_t)call_integer(call, first + 2) : x > y ? x : y;
     return (x | y | z) < SMALL_SIZE &&
-           x * y * z < atomic_load_explicit(&unseen_below, memory_order_relaxed) &&
+           x * y * z * (type_sizes[call->routine->type].parts == 2 ? 4 : 1) < atomic_load_explicit(&unseen_below, memory_order_relaxed) &&
            !(operation == OP_GEMM && may_have_zero_alpha(call));
 }
 

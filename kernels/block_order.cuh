@@ -51,10 +51,9 @@ struct BlockOrder {
         return work;
     }
 
-    // Where the work starts in the packed tile that holds `row`.
+    // Where the work starts in a packed operand, for the tile whose first row is `row`.
     DEVICE const typename Math::Packed *packed(device_address operand, int row, const Work &work) const {
-        return reinterpret_cast<typename Math::Packed *>(operand +
-                                                               row / PACK_ROWS * args.tile_bytes) +
-               int64_t(work.first_step) * PACK_ROWS * Math::kStepDepth;
+        return reinterpret_cast<typename Math::Packed *>(operand + row / PACK_ROWS * args.tile_bytes) +
+               (int64_t(work.first_step) * PACK_ROWS + row % PACK_ROWS) * Math::kStepDepth;
     }
 };

@@ -8,11 +8,12 @@
 template <typename Math>
 struct StageRing {
     using Packed = typename Math::Packed;
-    static constexpr int kTileElements = PACK_ROWS * Math::kStepDepth;
+    static constexpr int kSharedBytes = Math::kThreads == BLOCK_THREADS ? HOPPER_SHARED_BYTES : HOPPER_SMALL_SHARED_BYTES;
+    static constexpr int kTileElements = Math::kTileCols * Math::kStepDepth;
     static constexpr int kTileBytes = kTileElements * sizeof(Packed);
-    static constexpr int kLeftTiles = Math::kTileRows / PACK_ROWS;
+    static constexpr int kLeftTiles = Math::kTileRows / Math::kTileCols;
     static constexpr int kStageBytes = (kLeftTiles + 1) * kTileBytes;
-    static constexpr int kStages = HOPPER_SHARED_BYTES / kStageBytes;
+    static constexpr int kStages = kSharedBytes / kStageBytes;
     static_assert(kLeftTiles == Math::kCluster, "each block fetches one tile of the left operand");
 
     TileAllocation<Packed, kLeftTiles * kTileElements, kStages> left;
@@ -23,7 +24,7 @@ struct StageRing {
     DEVICE void init() {
         for (int stage = 0; stage < kStages; stage++) {
             full[stage].init(1);
-            empty[stage].init(BLOCK_THREADS / 32 * Math::kCluster);
+            empty[stage].init(Math::kThreads / 32 * Math::kCluster);
         }
         publish_barriers();
     }
@@ -51,8 +52,9 @@ struct BulkProducer {
     // A tile past the edge reads the last real one again; the epilogue drops those sums.
     DEVICE void copy(const BlockOrder<Math> &order, const Work &work, int rank) {
         const multiply_args &args = order.args;
-        auto *a = order.packed(args.left, min(work.row + rank * PACK_ROWS, args.rows - 1), work);
-        auto *b = order.packed(args.right, min(work.col + rank * PACK_ROWS, args.cols - 1), work);
+        int row = work.row + rank * PACK_ROWS, col = work.col + rank * PACK_ROWS;
+        auto *a = order.packed(args.left, row < args.rows ? row : work.row, work);
+        auto *b = order.packed(args.right, col < args.cols ? col : work.col, work);
 #pragma unroll 1
         for (int step = 0; step < work.steps; step++) {
             Barrier &full = ring.full[at.stage];
@@ -61,8 +63,8 @@ struct BulkProducer {
             bulk_copy<Math::kCluster>(ring.left.line(at.stage) + rank * Ring::kTileElements, a,
                                       Ring::kTileBytes, full);
             bulk_copy<1>(ring.right.line(at.stage), b, Ring::kTileBytes, full);
-            a += Ring::kTileElements;
-            b += Ring::kTileElements;
+            a += PACK_ROWS * Math::kStepDepth;
+            b += PACK_ROWS * Math::kStepDepth;
             at.advance();
         }
     }

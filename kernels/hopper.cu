@@ -15,13 +15,15 @@ struct DoubleInstruction {
     }
 };
 
-template <typename Packed, int SliceDepth, int StepDepth>
-struct Fp64TensorMath : MmaMath<Packed, DoubleInstruction<SliceDepth>, StepDepth> {
+template <typename Packed, int SliceDepth, int StepDepth, int Edge = PACK_ROWS>
+struct Fp64TensorMath : MmaMath<Packed, DoubleInstruction<SliceDepth>, StepDepth, Edge> {
+    using Small = Fp64TensorMath<Packed, SliceDepth, StepDepth, HOPPER_SMALL_TILE>;
+
     static constexpr int kRegisters = 240;
     static constexpr bool kLoadsFragments = true;
 
-    template <typename Feed>
-    static DEVICE void consume(Feed &feed, Fragment<double, 64> &sums, int steps) {
+    template <typename Feed, typename Sums>
+    static DEVICE void consume(Feed &feed, Sums &sums, int steps) {
         main_loop<Fp64TensorMath>(feed, sums, steps);
     }
 };
@@ -41,3 +43,12 @@ using BFloatMath = WgmmaMath<BFloat>;
     }
 
 #include "entry_points.cuh"
+
+#define SMALL_KERNEL(name, Math, Out)                                                              \
+    extern "C" __global__ void __launch_bounds__(HOPPER_SMALL_THREADS, 2)                          \
+        name(const __grid_constant__ multiply_args args) {                                         \
+        multiply_hopper<Math::Small, Out>(args);                                                   \
+    }
+
+SMALL_KERNEL(multiply_small_s, SingleMath, float)
+SMALL_KERNEL(multiply_small_d, DoubleMath, double)

@@ -17,10 +17,11 @@ typedef uint64_t device_address;
     X(pack_s) X(pack_d) X(pack_h) X(pack_b) \
     X(multiply_s) X(multiply_d) X(multiply_h) X(multiply_sh) X(multiply_sb) \
     X(solve_s) X(solve_d) X(solve_c) X(solve_z)
+#define HOPPER_KERNEL_LIST(X) X(multiply_small_s) X(multiply_small_d)
 /* clang-format on */
 
 enum {
-    BLOCK_THREADS = 256, /* threads that compute, in every kernel */
+    BLOCK_THREADS = 256, /* threads that compute, unless said otherwise */
     PACK_ROWS = 128,     /* a packed operand is a run of tiles of this many rows */
     PACK_DEPTH = 32,     /* and its depth is padded with zeros to a multiple of this */
     PACK_DEPTH_HALF = 64,
@@ -33,6 +34,9 @@ enum {
     HOPPER_SHARED_BYTES = 193 * 1024,
     HOPPER_HALF_TILE = 256, /* rows and columns computed by one cluster */
     HOPPER_HALF_CLUSTER = 2,
+    HOPPER_SMALL_TILE = 64, /* for launches with too few large tiles to fill the GPU */
+    HOPPER_SMALL_THREADS = 128 + 32,
+    HOPPER_SMALL_SHARED_BYTES = 97 * 1024,
 };
 
 /* What the triangle that is not stored stands for. */

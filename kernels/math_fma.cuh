@@ -8,7 +8,7 @@ struct FmaMath : WarpTiling<Packed, T, T, StepDepth, 1, kVectorBytes / sizeof(T)
     static constexpr int kRun = FmaMath::WarpTiling::kRun;
 
     template <bool Right>
-    struct Side : FragmentOrder<Packed, Right, Right ? 4 : 8, 1> {
+    struct Side : FragmentOrder<typename FmaMath::WarpTiling, Right, Right ? 4 : 8> {
         // Neighbouring lanes pair up on both sides, which shared memory serves as broadcasts.
         static DEVICE int lane() {
             return Right ? threadIdx.x % 2 + threadIdx.x % 32 / 16 * 2 : threadIdx.x / 2 % 8;

@@ -1,4 +1,4 @@
-// Multiplies on tensor cores with mma.sync: 4 x 4 instructions of 16 x 8 per warp and slice.
+// Multiplies on tensor cores with mma.sync: up to 4 x 4 instructions of 16 x 8 per warp and slice.
 #pragma once
 
 #include "layout.cuh"
@@ -18,14 +18,14 @@ struct HalfInstruction {
 
 // The instruction gives lane 4g + t the rows g and g + 8. Packing permutes the rows of the left
 // operand so that those of one thread are neighbours in C and can be stored as vectors.
-template <typename Packed, typename Instruction, int StepDepth>
+template <typename Packed, typename Instruction, int StepDepth, int Edge = PACK_ROWS>
 struct MmaMath : WarpTiling<Packed, typename Instruction::Element, typename Instruction::Sum,
-                            StepDepth, Instruction::kDepth, Instruction::kRun> {
+                            StepDepth, Instruction::kDepth, Instruction::kRun, Edge> {
     static constexpr int kRun = Instruction::kRun, kPair = Instruction::kPerRegister;
     static constexpr int kLeft = Instruction::kDepth / 2, kRight = Instruction::kDepth / 4;
 
     template <bool Right>
-    struct Side : FragmentOrder<Packed, Right, 32, Instruction::kDepth> {
+    struct Side : FragmentOrder<typename MmaMath::WarpTiling, Right, 32> {
         static DEVICE int lane() { return threadIdx.x % 32; }
         static DEVICE Coordinate locate(unsigned position) {
             return Side::FragmentOrder::locate(position, [](int lane, int i) {
@@ -48,7 +48,7 @@ struct MmaMath : WarpTiling<Packed, typename Instruction::Element, typename Inst
     template <typename Sums, typename Left, typename Right>
     static DEVICE void multiply(Sums &sums, const Left &a, const Right &b) {
 #pragma unroll
-        for (int i = 0; i < 4; i++)
+        for (int i = 0; i < MmaMath::kRows / 2; i++)
 #pragma unroll
             for (int n = 0; n < 4; n++) {
                 int j = i % 2 ? 3 - n : n;

@@ -12,7 +12,7 @@ struct WgmmaMath {
     using Sum = float;
     using Sums = Fragment<float, 128>;
 
-    static constexpr int kCluster = HOPPER_HALF_CLUSTER;
+    static constexpr int kCluster = HOPPER_HALF_CLUSTER, kThreads = BLOCK_THREADS;
     static constexpr int kTileRows = HOPPER_HALF_TILE, kTileCols = HOPPER_HALF_TILE / kCluster;
     static constexpr int kStepDepth = 64, kRegisters = 216;
     static constexpr bool kLoadsFragments = false;

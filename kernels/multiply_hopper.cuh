@@ -11,7 +11,7 @@ constexpr int kRegisterPool = 3 * 168;
 template <typename Math, typename Out>
 DEVICE void multiply_hopper(const multiply_args &args) {
     extern __shared__ __align__(1024) char shared[]; // the swizzle pattern is 1024 bytes long
-    static_assert(sizeof(StageRing<Math>) <= HOPPER_SHARED_BYTES);
+    static_assert(sizeof(StageRing<Math>) <= StageRing<Math>::kSharedBytes);
     auto &ring = *reinterpret_cast<StageRing<Math> *>(shared);
     if (threadIdx.x == 0)
         ring.init();
@@ -20,18 +20,22 @@ DEVICE void multiply_hopper(const multiply_args &args) {
     else
         __syncthreads();
 
-    BlockOrder<Math> order(args);
+    constexpr bool kLarge = Math::kThreads == BLOCK_THREADS; // a small block has registers to spare
     int rank = blockIdx.x % Math::kCluster;
     int first = blockIdx.x / Math::kCluster, stride = gridDim.x / Math::kCluster;
-    if (threadIdx.x >= BLOCK_THREADS) {
-        shrink_registers<kRegisterPool - 2 * Math::kRegisters>();
-        if (threadIdx.x == BLOCK_THREADS) {
+    if (threadIdx.x >= Math::kThreads) {
+        if constexpr (kLarge)
+            shrink_registers<kRegisterPool - 2 * Math::kRegisters>();
+        if (threadIdx.x == Math::kThreads) {
+            BlockOrder<Math> order(args);
             BulkProducer<Math> producer{ring};
             for (int index = first; index < order.size(); index += stride)
                 producer.copy(order, order[index], rank);
         }
     } else {
-        grow_registers<Math::kRegisters>();
+        if constexpr (kLarge)
+            grow_registers<Math::kRegisters>();
+        BlockOrder<Math> order(args);
         BulkFeed<Math> feed{ring};
         for (int index = first; index < order.size(); index += stride) {
             Work work = order[index];

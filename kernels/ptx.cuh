@@ -35,6 +35,7 @@ DEVICE void mma_16x8x16(float *sums, const uint32_t *a, const uint32_t *b) {
 }
 
 // A barrier for the computing threads alone: Hopper's producer warps must not be waited for.
+template <int Threads>
 DEVICE void sync_computing_threads() {
-    asm volatile("bar.sync 1, %0;" ::"n"(int(BLOCK_THREADS)) : "memory");
+    asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
 }

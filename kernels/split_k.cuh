@@ -14,24 +14,24 @@ template <typename Math>
 DEVICE bool reduce_slices(const multiply_args &args, int tile, int slice, typename Math::Sums &sums,
                           bool &shared_is_last) {
     using Sum = typename Math::Sum;
-    using Part = Fragment<Sum, 8 * kVectorBytes / sizeof(Sum)>;
+    using Part = Fragment<Sum, 32>; // as many loads in flight as the registers allow
     constexpr int kVector = kVectorBytes / sizeof(Sum), kSums = Math::Sums::kSize;
     auto slice_iterator = [&](int which) {
         Sum *start = reinterpret_cast<Sum *>(args.partial_sums) +
-                     int64_t(tile * args.slices + which) * kSums * BLOCK_THREADS;
-        return TileIterator<Sum>{start + threadIdx.x * kVector, BLOCK_THREADS * kVector,
-                                 BLOCK_THREADS * Part::kSize};
+                     int64_t(tile * args.slices + which) * kSums * Math::kThreads;
+        return TileIterator<Sum>{start + threadIdx.x * kVector, Math::kThreads * kVector,
+                                 Math::kThreads * Part::kSize};
     };
 
     iterator_store(slice_iterator(slice), sums);
-    sync_computing_threads();
+    sync_computing_threads<Math::kThreads>();
     if (threadIdx.x == 0) {
         __threadfence();
         unsigned last = args.slices - 1;
         shared_is_last = atomicInc(&slices_arrived[tile], last) == last;
         __threadfence();
     }
-    sync_computing_threads();
+    sync_computing_threads<Math::kThreads>();
     if (!shared_is_last)
         return false;
 

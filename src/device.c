@@ -1,5 +1,6 @@
 #include "device.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #define TRY(call)                                                                                  \
@@ -31,12 +32,12 @@ static CUresult pin(struct device *device) {
 static CUresult furnish(struct device *device) {
     CUmodule module;
     TRY(driver.cuModuleLoadData(&module, device->family->image));
-    for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
+    for (int kernel = 0; kernel < device->family->kernels; kernel++) {
         TRY(driver.cuModuleGetFunction(&device->kernels[kernel], module, kernel_names[kernel]));
-        if (kernel >= KERNEL_multiply_s && kernel <= KERNEL_multiply_sb)
+        if (strstr(kernel_names[kernel], "multiply"))
             TRY(driver.cuFuncSetAttribute(device->kernels[kernel],
                                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                          device->family->shared_bytes));
+                                          device->family->shapes[0].shared_bytes));
     }
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         TRY(driver.cuStreamCreate(&device->streams[lane], CU_STREAM_NON_BLOCKING));

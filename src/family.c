@@ -8,42 +8,42 @@ EMBED(portable_image, "kernels/portable.fatbin");
 EMBED(hopper_image, "kernels/hopper.fatbin");
 
 #define KERNEL_NAME(name) #name,
-const char kernel_names[KERNEL_COUNT][16] = {KERNEL_LIST(KERNEL_NAME)};
+const char kernel_names[KERNEL_COUNT][20] = {KERNEL_LIST(KERNEL_NAME) HOPPER_KERNEL_LIST(KERNEL_NAME)};
+
+#define FULL_PRECISION(real, type) \
+    {KERNEL_pack_##real, KERNEL_multiply_##real, KERNEL_multiply_small_##real, KERNEL_solve_##type, PACK_DEPTH}
+#define HALF_PRECISION(format) {KERNEL_pack_##format, KERNEL_multiply_s##format, .pack_depth = PACK_DEPTH_HALF}
 
 const struct type_kernels type_kernels[TYPE_COUNT] = {
-    [TYPE_S] = {KERNEL_pack_s, KERNEL_multiply_s, KERNEL_solve_s, PACK_DEPTH},
-    [TYPE_D] = {KERNEL_pack_d, KERNEL_multiply_d, KERNEL_solve_d, PACK_DEPTH},
-    [TYPE_C] = {KERNEL_pack_s, KERNEL_multiply_s, KERNEL_solve_c, PACK_DEPTH},
-    [TYPE_Z] = {KERNEL_pack_d, KERNEL_multiply_d, KERNEL_solve_z, PACK_DEPTH},
-    [TYPE_H] = {KERNEL_pack_h, KERNEL_multiply_sh, KERNEL_COUNT, PACK_DEPTH_HALF},
-    [TYPE_SH] = {KERNEL_pack_h, KERNEL_multiply_sh, KERNEL_COUNT, PACK_DEPTH_HALF},
-    [TYPE_SB] = {KERNEL_pack_b, KERNEL_multiply_sb, KERNEL_COUNT, PACK_DEPTH_HALF},
+    [TYPE_S] = FULL_PRECISION(s, s), [TYPE_D] = FULL_PRECISION(d, d),
+    [TYPE_C] = FULL_PRECISION(s, c), [TYPE_Z] = FULL_PRECISION(d, z),
+    [TYPE_H] = HALF_PRECISION(h),    [TYPE_SH] = HALF_PRECISION(h),
+    [TYPE_SB] = HALF_PRECISION(b),
 };
+
+#define PORTABLE PACK_ROWS, 1, BLOCK_THREADS, 0, false
 
 const struct family portable_family = {
     .name = "portable",
     .image = portable_image,
-    .threads = BLOCK_THREADS,
-    .shapes =
-        {
-            [PRECISION_SINGLE] = {PACK_ROWS, 1, 2, 4, 4, 12, 70},
-            [PRECISION_DOUBLE] = {PACK_ROWS, 1, 1, 8, 8, 12, 70},
-            [PRECISION_HALF] = {PACK_ROWS, 1, 1, 2, 4, 64, 100},
-        },
+    .kernels = KERNEL_multiply_small_s,
+    .shapes[PRECISION_SINGLE] = {PORTABLE, 2, 4, 4, .tile_cost = 12, .efficiency = 70},
+    .shapes[PRECISION_DOUBLE] = {PORTABLE, 1, 8, 8, .tile_cost = 12, .efficiency = 70},
+    .shapes[PRECISION_HALF] = {PORTABLE, 1, 2, 4, .tile_cost = 64, .efficiency = 200},
 };
+
+#define LARGE(tile, cluster) tile, cluster, HOPPER_THREADS, HOPPER_SHARED_BYTES, true, 1
+#define SMALL HOPPER_SMALL_TILE, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES, false, 2
 
 const struct family hopper_family = {
     .name = "hopper",
     .image = hopper_image,
-    .threads = HOPPER_THREADS,
-    .shared_bytes = HOPPER_SHARED_BYTES,
-    .persistent = true,
-    .shapes =
-        {
-            [PRECISION_SINGLE] = {PACK_ROWS, 1, 1, 4, 8, 32, 90},
-            [PRECISION_DOUBLE] = {PACK_ROWS, 1, 1, 8, 8, 32, 160},
-            [PRECISION_HALF] = {HOPPER_HALF_TILE, HOPPER_HALF_CLUSTER, 1, 2, 4, 256, 900},
-        },
+    .kernels = KERNEL_COUNT,
+    .shapes[PRECISION_SINGLE] = {LARGE(PACK_ROWS, 1), 4, 8, .tile_cost = 48, .efficiency = 90},
+    .shapes[PRECISION_DOUBLE] = {LARGE(PACK_ROWS, 1), 8, 8, .tile_cost = 48, .efficiency = 165},
+    .shapes[PRECISION_HALF] = {LARGE(HOPPER_HALF_TILE, HOPPER_HALF_CLUSTER), 2, 4, .tile_cost = 384, .efficiency = 900},
+    .small_shapes[PRECISION_SINGLE] = {SMALL, 4, 8, .tile_cost = 48, .efficiency = 85},
+    .small_shapes[PRECISION_DOUBLE] = {SMALL, 8, 8, .tile_cost = 48, .efficiency = 150},
 };
 
 enum precision type_precision(enum element_type type) {

@@ -5,13 +5,13 @@
 #include "problem.h"
 
 #define KERNEL_ID(name) KERNEL_##name,
-enum kernel { KERNEL_LIST(KERNEL_ID) KERNEL_COUNT };
+enum kernel { KERNEL_LIST(KERNEL_ID) HOPPER_KERNEL_LIST(KERNEL_ID) KERNEL_COUNT };
 #undef KERNEL_ID
 
-extern const char kernel_names[KERNEL_COUNT][16];
+extern const char kernel_names[KERNEL_COUNT][20];
 
 struct type_kernels {
-    enum kernel pack, multiply, solve;
+    enum kernel pack, multiply, multiply_small, solve;
     int pack_depth;
 };
 
@@ -21,10 +21,12 @@ extern const struct type_kernels type_kernels[TYPE_COUNT];
 struct multiply_shape {
     int tile;    /* rows and columns of C in one unit of work */
     int cluster; /* blocks that share it */
-    int blocks_per_multiprocessor;
+    int threads, shared_bytes;
+    bool persistent;           /* blocks loop over the work, so the grid is no larger than the GPU */
+    int crowd;                 /* blocks that it takes to keep a multiprocessor busy */
     int packed_size, sum_size; /* bytes of a real element */
-    int slice_cost;            /* the depth that takes as long as moving a tile of sums once */
-    int efficiency; /* sustained speed, in percent of the FP32 (or FP64) units' peak */
+    int tile_cost;             /* the depth that takes as long as writing out a tile */
+    int efficiency;            /* sustained speed, in percent of the FP32 (or FP64) units' peak */
 };
 
 enum precision { PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_HALF, PRECISION_COUNT };
@@ -32,9 +34,8 @@ enum precision { PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_HALF, PRECISION_C
 struct family {
     const char *name;
     const char *image;
-    int threads, shared_bytes;
-    bool persistent; /* blocks loop over the work, so the grid is no larger than the GPU */
-    struct multiply_shape shapes[PRECISION_COUNT];
+    int kernels; /* how many of enum kernel it has */
+    struct multiply_shape shapes[PRECISION_COUNT], small_shapes[PRECISION_COUNT];
 };
 
 extern const struct family portable_family, hopper_family;

@@ -12,7 +12,7 @@
 
 #include "range.h"
 
-#define CORE_HERTZ 3.0e9 /* under vector load; on the high side for a server */
+#define CORE_HERTZ 2.6e9 /* what a fast server core sustains in gemm, at its peak flops a cycle */
 
 enum { DEFAULT_MXCSR = 0x1f80 };
 

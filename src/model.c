@@ -3,14 +3,16 @@
 #include <math.h>
 
 /* Fitted to bench/routing on Xeon hosts with an H100. */
-#define CALL_SECONDS 60e-6   /* a GPU call of no size */
-#define MEMBER_SECONDS 25e-6 /* driver calls for each member of a batch, or each slab */
-#define WAKE_SECONDS 100e-6  /* until the copy threads are all at work */
-#define SOLVE_SECONDS 40e-6  /* for each SOLVE_ORDER unknowns, one after another */
+#define MEMBER_SECONDS 20e-6  /* driver calls for each member of a batch, or each slab */
+#define WAKE_SECONDS 40e-6    /* until the copy threads are all at work */
+#define SOLVE_SECONDS 40e-6   /* for each SOLVE_ORDER unknowns, one after another */
 #define SHARED_SECONDS 200e-6 /* waiting for the time slice of each other rank */
-#define THREAD_COPY_RATE 6e9
-#define HOST_COPY_RATE 60e9
-#define THREAD_STREAM_RATE 20e9
+#define THREAD_COPY_RATE 5e9
+#define HOST_COPY_RATE 70e9
+
+/* The CPU's side is better than any BLAS that was measured. */
+#define THREAD_STREAM_RATE 15e9
+#define SERIAL_SHARE 0.02 /* each further thread adds a little less */
 
 const struct gpu_speed assumed_gpu = {&hopper_family, 132, 60e12, 2, 25e9, 1};
 
@@ -44,8 +46,10 @@ static struct traffic traffic_of(const struct problem *problem, const int64_t re
 static double cpu_seconds(const struct problem *problem, const struct cpu_speed *cpu) {
     struct traffic bytes = traffic_of(problem, (int64_t[]){1, 1});
     double peak = cpu->fp64_peak * (type_precision(problem->c.type) == PRECISION_DOUBLE ? 1 : 2);
-    return larger(problem_flops(problem) / peak,
-                  (bytes.up + bytes.down) / (THREAD_STREAM_RATE * cpu->threads));
+    double arithmetic = problem_flops(problem) / peak;
+    double memory = (bytes.up + bytes.down) / (THREAD_STREAM_RATE * cpu->threads);
+    return (larger(arithmetic, memory) + smaller(arithmetic, memory) / 2) *
+           (1 + SERIAL_SHARE * (double)min64(cpu->threads - 1, 15));
 }
 
 double model_cpu_seconds(const struct job *job, const struct cpu_speed *cpu) {

@@ -6,6 +6,7 @@
 #include "plan.h"
 
 #define CUDA_START_SECONDS 0.4
+#define CALL_SECONDS 50e-6 /* a GPU call of no size */
 
 struct cpu_speed {
     double fp64_peak; /* flops a second over the threads that the program's BLAS uses */

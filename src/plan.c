@@ -10,7 +10,8 @@
 #define RUN_BYTES (4 * KIB / SCALE_DOWN)
 
 enum {
-    PANELS = 32, /* to aim for in a whole call */
+    PANELS = 20, /* to aim for in a whole call */
+    LEAST_STRIPS = 8,
     RING_PARTS = 4,     /* panels or strips that a ring holds */
     RING_SHARE = 32,    /* one of them takes at most this fraction of the memory */
     MOST_SPLIT_WAVES = 4
@@ -24,7 +25,7 @@ int64_t layout_total(const struct layout *layout) {
 }
 
 int64_t machine_width(const struct machine *machine, const struct multiply_shape *shape) {
-    return max64(1, machine->multiprocessors * shape->blocks_per_multiprocessor / shape->cluster);
+    return max64(1, machine->multiprocessors * shape->crowd / shape->cluster);
 }
 
 /* The size of equal, aligned parts of `total` that are no larger than `limit`, if any are. */
@@ -87,6 +88,7 @@ static void complete(const struct problem *problem, const struct machine *machin
         plan->strip_bytes = plan->panel[side] * plan->block[!side] * element;
         panel_bytes = max64(panel_bytes, plan->strip_bytes);
     }
+    plan->least_strip_area = min64(machine_width(machine, shape) * shape->tile * shape->tile * 7 / 8, area / LEAST_STRIPS);
     plan->piece_bytes = clamp64(traffic / 2, LEAST_PIECE_BYTES, LARGEST_PIECE_BYTES);
 
     int64_t tile_bytes = (int64_t)shape->tile * shape->tile * shape->sum_size;

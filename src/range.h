@@ -44,6 +44,11 @@ static inline struct range intersect(struct range a, struct range b) {
     return (struct range){max64(a.begin, b.begin), min64(a.end, b.end)};
 }
 
+/* The smallest range that holds both; `a` may be empty. */
+static inline struct range range_join(struct range a, struct range b) {
+    return length(a) ? (struct range){min64(a.begin, b.begin), max64(a.end, b.end)} : b;
+}
+
 /* Takes the next piece off one end of `rest`; false when none is left. Cuts fall on multiples of
  * `size` from the range's beginning whichever way it is walked, so they stay aligned. */
 static inline bool next_piece(struct range *rest, int64_t size, bool descending,

@@ -70,6 +70,8 @@ static enum reason start_gpu(bool forced) {
 /* CUDA starts once staying on the CPU has cost as much as a start, so no program can lose more
  * than that one start. */
 static enum reason decide(const struct attempt *attempt, double *seconds) {
+    if (attempt->cpu_seconds < CALL_SECONDS)
+        return REASON_SMALL;
     if (gpu_status() != REASON_NONE) {
         double gain = attempt->cpu_seconds - gpu_seconds(attempt, &assumed_gpu, route_memory_limit());
         if (gain <= 0)

@@ -69,23 +69,31 @@ static void finish_part(struct writer *writer, const struct range part[2], bool 
     }
 }
 
+/* The side that has fewer rows on the device, of those that have more to come. */
+static int next_side(const struct range rest[2], const struct range loaded[2]) {
+    if (length(rest[LEFT]) == 0 || length(rest[RIGHT]) == 0)
+        return length(rest[LEFT]) == 0 ? RIGHT : LEFT;
+    return length(loaded[LEFT]) <= length(loaded[RIGHT]) ? LEFT : RIGHT;
+}
+
 /* Panels of the two sides take turns, so the computable corner of the block grows as a square
  * and each arrival frees a part of C while later panels are still on their way. */
 static void stream_slab(struct writer *writer, bool first, bool last) {
     const struct problem *problem = writer->problem;
     bool both = problem_is_mirrored(problem) && range_equal(writer->block[LEFT], writer->block[RIGHT]);
-    const int64_t *panel = writer->plan->panel;
     struct range rest[2] = {writer->block[LEFT], writer->block[RIGHT]}, loaded[2] = {{0}};
     while (length(rest[LEFT]) > 0 || length(rest[RIGHT]) > 0) {
-        int64_t lead = length(loaded[LEFT]) - length(loaded[RIGHT]);
-        int side = length(rest[RIGHT]) == 0 || (length(rest[LEFT]) > 0 && lead <= 0) ? LEFT : RIGHT;
-        struct range part[2] = {loaded[LEFT], loaded[RIGHT]};
-        next_piece(&rest[side], panel[both ? LEFT : side], problem_descends(problem, side), &part[side]);
-        if (!both || side == LEFT)
-            load_panel(writer, side, part[side], both);
-        loaded[side] = problem_descends(problem, side)
-                           ? (struct range){rest[side].end, writer->block[side].end}
-                           : (struct range){writer->block[side].begin, rest[side].begin};
+        int side = next_side(rest, loaded);
+        struct range part[2] = {loaded[LEFT], loaded[RIGHT]}, panel;
+        part[side] = (struct range){0};
+        while (next_side(rest, loaded) == side &&
+               length(part[LEFT]) * length(part[RIGHT]) < writer->plan->least_strip_area &&
+               next_piece(&rest[side], writer->plan->panel[side], problem_descends(problem, side), &panel)) {
+            if (!both || side == LEFT)
+                load_panel(writer, side, panel, both);
+            part[side] = range_join(part[side], panel);
+            loaded[side] = range_join(loaded[side], panel);
+        }
         if (!output_clip(&problem->c, part))
             continue;
         if (last) {

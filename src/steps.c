@@ -1,6 +1,6 @@
 #include "steps.h"
 
-enum { MOST_SLICES = 16 };
+#include "spread.h"
 
 static const struct type_sizes *sizes_of(const struct writer *writer) {
     return &type_sizes[writer->problem->c.type];
@@ -176,33 +176,13 @@ void download(struct writer *writer, const struct device_matrix *strip) {
     ring_release(&writer->strips, writer->written[LANE_DOWN]);
 }
 
-/* The tiles of a last, partial wave are split along k if that fills the GPU at a profit. */
-static int64_t choose_slices(const struct writer *writer, const struct multiply_shape *shape,
-                             int64_t tiles, int64_t depth) {
-    int64_t width = machine_width(writer->machine, shape);
-    int64_t room = writer->plan->layout.bytes[REGION_PARTIAL] /
-                   ((int64_t)shape->tile * shape->tile * shape->sum_size);
-    int64_t best = 1, least_time = depth;
-    if (tiles == 0 || tiles * shape->cluster > SPLIT_TILES)
-        return 1;
-    for (int64_t slices = 2; slices <= MOST_SLICES && slices * tiles <= room; slices++) {
-        int64_t time = ceil_div(tiles * slices, width) * (depth / slices + shape->slice_cost) +
-                       slices * shape->slice_cost;
-        if (time < least_time) {
-            best = slices;
-            least_time = time;
-        }
-    }
-    return best;
-}
-
 static struct band triangle_band(const struct writer *writer, const struct device_matrix *d,
-                                 struct range depth) {
+                                 struct range depth, int64_t tile) {
     int side = problem_triangle(writer->problem);
     if (side < 0 || writer->problem->solve)
         return (struct band){.kind = BAND_FULL};
     bool lower = writer->problem->operand[0][side].lower;
-    int64_t parts = sizes_of(writer)->parts, stride = PACK_ROWS * (side == RIGHT ? parts : 1);
+    int64_t parts = sizes_of(writer)->parts, stride = tile * (side == RIGHT ? parts : 1);
     int64_t offset = (d->extent[side].begin - depth.begin) * parts + (lower ? stride : 0);
     return (struct band){(int32_t)clamp64(offset, INT32_MIN / 2, INT32_MAX / 2), (int32_t)stride,
                          lower ? BAND_ENDS : BAND_BEGINS, side == RIGHT};
@@ -211,8 +191,7 @@ static struct band triangle_band(const struct writer *writer, const struct devic
 void multiply(struct writer *writer, const struct device_matrix *d, struct range depth,
               bool accumulate, bool last) {
     const struct problem *problem = writer->problem;
-    const struct family *family = writer->machine->family;
-    const struct multiply_shape *shape = machine_shape(writer->machine, problem->c.type);
+    const struct type_kernels *kernels = &type_kernels[problem->c.type];
     struct device_matrix c = sums_part(writer, d->extent);
     struct multiply_args args = {
         .left = packed_at(writer, LEFT, 0, d->extent[LEFT].begin, depth.begin),
@@ -225,22 +204,21 @@ void multiply(struct writer *writer, const struct device_matrix *d, struct range
         .rows = (int32_t)real_rows(writer, LEFT, length(d->extent[LEFT])),
         .cols = (int32_t)length(d->extent[RIGHT]),
         .depth = (int32_t)(packed_depth(writer, length(depth)) * problem->terms),
-        .band = triangle_band(writer, d, depth),
         .partial_sums = writer->base[REGION_PARTIAL],
         .alpha = last && !packs_alpha(problem) ? problem->alpha[0] : 1,
     };
 
-    int64_t width = machine_width(writer->machine, shape);
-    int64_t tiles = ceil_div(args.rows, shape->tile) * ceil_div(args.cols, shape->tile);
-    args.slices = (int32_t)choose_slices(writer, shape, tiles % width, args.depth);
-    args.whole_tiles = (int32_t)(args.slices > 1 ? tiles - tiles % width : tiles);
-    int64_t work = args.whole_tiles + (tiles - args.whole_tiles) * args.slices;
+    struct spread spread = spread_multiply(writer->machine, problem->c.type, &args,
+                                           writer->plan->layout.bytes[REGION_PARTIAL]);
+    args.whole_tiles = (int32_t)spread.whole_tiles;
+    args.slices = (int32_t)spread.slices;
+    args.band = triangle_band(writer, d, depth, spread.shape->tile);
 
     struct launch launch = {
-        .kernel = d->element_size == 2 ? KERNEL_multiply_h : type_kernels[problem->c.type].multiply,
-        .grid = {(unsigned)((family->persistent ? min64(work, width) : work) * shape->cluster), 1},
-        .threads = (unsigned)family->threads,
-        .shared_bytes = (unsigned)family->shared_bytes,
+        .kernel = d->element_size == 2 ? KERNEL_multiply_h : spread.small ? kernels->multiply_small : kernels->multiply,
+        .grid = {(unsigned)spread.blocks, 1},
+        .threads = (unsigned)spread.shape->threads,
+        .shared_bytes = (unsigned)spread.shape->shared_bytes,
         .args.multiply = args,
     };
     run(writer, &launch);

@@ -6,7 +6,8 @@
 
 inline Half round_to_half(float x) { return Half(float16_from(x)); }
 
-inline void sync_computing_threads() { fibers_sync_block(); }
+template <int Threads>
+void sync_computing_threads() { fibers_sync_block(); }
 
 template <typename T>
 void mma_16x8x16(float *sums, const uint32_t *a, const uint32_t *b) {

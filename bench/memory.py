@@ -1,0 +1,41 @@
+"""dgemm on 6 GiB of operands under GPUBLAS_MEMORY, and the host memory that gpublas adds."""
+
+import argparse
+import ctypes
+from pathlib import Path
+
+from harness import Product, Shape, load_copy, print_header, print_row
+
+
+def resident_mib(field: str) -> float:
+    return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) / 1024
+
+
+def start_cuda() -> None:
+    """So that the context's own host memory is not counted."""
+    driver = ctypes.CDLL("libcuda.so.1")
+    if driver.cuInit(0) or driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0):
+        raise SystemExit("there is no GPU; see gpublas info")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", help="the path of libgpublas.so")
+    arguments = parser.parse_args()
+    ctypes.CDLL("libopenblas.so.0")
+    start_cuda()
+    product = Product(Shape("d", 16384, 16384, 16384))
+    print_header("GPUBLAS_MEMORY", "ms", "Relative", "Peak host MiB added")
+    times = []
+    for limit in ("auto", "2G", "64M"):
+        Path("/proc/self/clear_refs").write_text("5")  # restarts the peak from here
+        before = resident_mib("VmRSS")
+        gpublas = load_copy(arguments.library, GPUBLAS_MEMORY=limit)
+        product.call_through(gpublas)()
+        added = resident_mib("VmHWM") - before
+        times.append(product.measure(limit, product.call_through(gpublas)))
+        print_row(limit, times[-1] * 1e3, times[-1] / times[0], added)
+
+
+if __name__ == "__main__":
+    main()

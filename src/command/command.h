@@ -1,0 +1,21 @@
+/* The subcommands of gpublas. Each returns the exit status. */
+#ifndef GPUBLAS_COMMAND_H
+#define GPUBLAS_COMMAND_H
+
+#include <stdbool.h>
+
+#include "src/blas.h"
+
+enum { EXIT_USAGE = 2 };
+
+int command_run(char **program, bool report);
+int command_info(void);
+int command_bench(void);
+
+/* The BLAS of a program that brings none, and its path; NULL if there is none. */
+const char *system_blas(struct blas *blas);
+
+/* An n x n x n gemm whose matrices are still to be filled in. */
+struct group square_gemm(enum element_type type, int64_t n);
+
+#endif

@@ -1,0 +1,29 @@
+"""Integer-valued products through NumPy and SciPy, against NumPy's own integer arithmetic."""
+
+import multiprocessing
+
+import numpy as np
+from scipy.linalg import blas
+
+random = np.random.default_rng(1)
+a, b = random.integers(-8, 9, (150, 70)), random.integers(-8, 9, (70, 40))
+
+
+def product_is_right(dtype):
+    return np.array_equal(a.astype(dtype) @ b.astype(dtype), a @ b)
+
+
+assert product_is_right(np.float64) and product_is_right(np.float32)
+assert np.array_equal((a * 1j) @ (b + 1j), 1j * (a @ b) - a.sum(axis=1, keepdims=True))
+x = a.astype(float)
+assert np.array_equal(x.T @ x, a.T @ a)
+
+assert np.array_equal(blas.cgemm(2, a, b), 2 * a @ b)
+triangle = np.tril(a[:70], -1) + np.eye(70, dtype=int)
+assert np.array_equal(blas.dtrsm(1, triangle, triangle @ b, lower=True), b)
+assert blas.ddot(x[0], x[1]) == a[0] @ a[1]
+assert np.allclose(x.T @ x @ np.linalg.solve(x.T @ x, b), b)
+
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    assert all(pool.map(product_is_right, [np.float32, np.float64] * 2))
+assert product_is_right(np.float64)

@@ -1,0 +1,101 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by every test. Run by hand, a test needs BUILD to name the build folder.
+set -euo pipefail
+tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+build=$(cd "${BUILD:-.}" && pwd)
+programs=$build/tests
+library=$build/.libs/libgpublas.so
+standin=$programs/standin/.libs
+system=/usr/lib/x86_64-linux-gnu
+netlib=${NETLIB:-$system} # holds blas/ and lapack/
+
+unset "${!GPUBLAS_@}" LD_PRELOAD
+export OPENBLAS_NUM_THREADS=1 LC_ALL=C
+system_path=${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'echo "failed at line $LINENO: $BASH_COMMAND"' ERR
+cd "$scratch"
+
+fail() {
+    echo "failed: $*"
+    exit 1
+}
+
+skip() {
+    echo "skipped: $*"
+    exit 77
+}
+
+# Users may lack a client, but CI must not.
+need() {
+    local thing
+    for thing; do
+        [[ -e $thing ]] || command -v "$thing" >/dev/null && continue
+        [[ -z ${CI:-} ]] || fail "$thing is not installed"
+        skip "$thing is not installed"
+    done
+}
+
+# use_standin [fine]: "fine" chooses the library that cuts 64 times finer.
+use_standin() {
+    local folder=$build/.libs
+    [[ ${1:-} != fine ]] || folder=$programs/fine/.libs
+    export LD_LIBRARY_PATH=$folder:$standin$system_path STANDIN_REPORT=$scratch/standin
+}
+
+use_gpu() {
+    export LD_LIBRARY_PATH=$build/.libs$system_path
+    "$build/.libs/gpublas" info >gpu.info || skip "$(tail -n 1 gpu.info)"
+}
+
+# has FILE PATTERN, and its opposite.
+has() {
+    grep -Eq -- "$2" "$1" || fail "$1 lacks '$2':"$'\n'"$(tail -n 40 "$1")"
+}
+
+lacks() {
+    ! grep -E -m 10 -- "$2" "$1" || fail "$1 has '$2'"
+}
+
+equal() {
+    [[ $1 == "$2" ]] || fail "'$1' is not '$2'"
+}
+
+# exits_with STATUS COMMAND...
+exits_with() {
+    local status=0
+    "${@:2}" || status=$?
+    equal "$status" "$1"
+}
+
+# Runs a command with its log in the file calls.
+logged() {
+    rm -f calls
+    GPUBLAS_LOG=calls GPUBLAS_LOG_FILE=$PWD/calls "$@"
+}
+
+# Runs a command in gpu mode. No call with work in it may end up on the CPU.
+on_gpu() {
+    GPUBLAS_MODE=gpu logged "$@"
+    has calls route=gpu
+    lacks calls 'why=(small|no|m|b|f|exiting)'
+}
+
+# caught 'ROUTINE...' COMMAND...: under the preload, each of these routines goes to the GPU.
+caught() {
+    local routine
+    GPUBLAS_MODE=gpu logged env LD_PRELOAD="$library" "${@:2}"
+    for routine in $1; do
+        has calls "^gpublas: $routine m=.* route=gpu"
+    done
+}
+
+run_scenarios() {
+    local scenario
+    for scenario in $("$programs/$1"); do
+        echo "$1 $scenario"
+        timeout 300 "$programs/$1" "$scenario"
+    done
+}

@@ -1,0 +1,36 @@
+# shellcheck shell=bash disable=SC2154
+# Debian's netlib testers. They exit with 0 even when they fail, so their verdicts are counted.
+need "$netlib/blas/xblat3d"
+
+# netlib_input FILE [SIZES]: the stock input, with other sizes if given.
+netlib_input() {
+    awk -v sizes="${2:-}" 'sizes && /NUMBER OF VALUES OF N/ { print split(sizes, unused); getline; $0 = sizes } 1' \
+        "$netlib/blas/$1"
+}
+
+# netlib_verdicts FILE PASSES
+netlib_verdicts() {
+    lacks "$1" 'FAIL|FATAL|SUSPECT|\*\*\*\*\*|NOT DETECTED'
+    equal "$(grep -c PASS "$1")" "$2"
+}
+
+# netlib_level3 SIZES COMMAND...: all eight level-3 testers, each run through COMMAND.
+netlib_level3() {
+    local type routines
+    for type in s d c z; do
+        [[ $type == [sd] ]] && routines=6 || routines=9
+        netlib_input "${type}blat3.in" "$1" | "${@:2}" "$netlib/blas/xblat3$type"
+        netlib_verdicts "${type}blat3.out" $((2 * routines))
+        rm "${type}blat3.out"
+        netlib_input "${type}in3" "$1" | "${@:2}" "$netlib/blas/x${type}cblat3" >verdicts
+        netlib_verdicts verdicts $((3 * routines))
+    done
+}
+
+# lapack_failures TYPE INPUT COMMAND...: the linear-equation tester's failing paths, sorted.
+lapack_failures() {
+    "${@:3}" "$netlib/lapack/xlintst$1" <"$2" >"lapack.$1" 2>&1
+    has "lapack.$1" 'End of tests' >&2
+    has "lapack.$1" 'All tests for .* passed' >&2
+    { grep -E 'tests failed|error messages|failed the tests' "lapack.$1" || true; } | sort
+}

@@ -1,0 +1,33 @@
+/* Looks at what the library and the driver did. */
+#ifndef TESTS_PROBE_H
+#define TESTS_PROBE_H
+
+#include <dlfcn.h>
+
+#include "example.h"
+#include "tests/standin/standin.h"
+
+/* A function of the driver, or of the stand-in's own interface. */
+#define DRIVER(name) ((__typeof__(name) *)driver_symbol(#name))
+void *driver_symbol(const char *name);
+
+/* Turns the log on. Must come before the first BLAS call. */
+void log_calls(void);
+
+/* Whether this process's newest log line has this text. */
+bool last_call_has(const char *text);
+
+/* A dense example of n x n x n with integer data. */
+struct example plain_example(const char *routine, int n, uint64_t seed);
+
+/* Runs one, and checks the route that the log shows for it. */
+void check_route(const char *routine, int n, const char *route);
+
+int count_entries(const char *folder);
+void sleep_milliseconds(int count);
+
+void dgemm_(const char *transa, const char *transb, const int *m, const int *n, const int *k,
+            const double *alpha, const double *a, const int *lda, const double *b, const int *ldb,
+            const double *beta, double *c, const int *ldc);
+
+#endif

@@ -1,0 +1,152 @@
+/* The library's pure parts, at sizes that no test could compute. */
+#include <math.h>
+#include <sys/stat.h>
+
+#include "src/half.h"
+#include "src/host.h"
+#include "src/model.h"
+#include "src/schedule.h"
+#include "support/check.h"
+#include "support/float16.h"
+#include "support/random.h"
+
+static void check_narrowing(float x) {
+    uint16_t found;
+    half_narrow(&found, &x, 1);
+    CHECK(found == float16_from(x));
+}
+
+/* Every binary16 number, and both sides of every tie between two of them. */
+static void half_conversions(void) {
+    for (int bits = 0; bits < 65536; bits++) {
+        uint16_t half = (uint16_t)bits;
+        float x, expected = float16_value(half);
+        half_widen(&x, &half, 1);
+        CHECK(isnan(expected) ? isnan(x) : x == expected && signbit(x) == signbit(expected));
+        check_narrowing(expected);
+        float tie = (expected + float16_value(half + 1)) / 2;
+        check_narrowing(tie);
+        check_narrowing(nextafterf(tie, 0));
+        check_narrowing(nextafterf(tie, 2 * tie));
+    }
+    check_narrowing(65519.99F);
+    check_narrowing(65520);
+    check_narrowing(3e38F);
+}
+
+static struct group gemm_of(enum element_type type, int64_t m, int64_t n, int64_t k) {
+    return (struct group){{.size = {m, n}, .depth = k, .terms = 1, .alpha = {1},
+                           .operand = {{{.ld = m}, {.ld = k, .transposed = true}}},
+                           .c = {.ld = m, .type = type}}, 1};
+}
+
+struct tally {
+    int64_t memory, up, results, steps[LANE_COUNT];
+};
+
+static void tally_step(void *context, const struct problem *problem, const struct step *step) {
+    struct tally *tally = context;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        CHECK(step->after[lane] <= tally->steps[lane]);
+    tally->steps[step->lane]++;
+    if (step->lane == LANE_RUN) {
+        CHECK(step->launch.grid[0] > 0 && step->launch.grid[1] > 0 && step->launch.grid[1] < 65536);
+        return;
+    }
+    const struct transfer *transfer = &step->transfer;
+    CHECK(transfer->pitch * transfer->columns <= 4 * MIB && transfer->device % 16 == 0);
+    CHECK((int64_t)transfer->device + transfer->pitch * transfer->columns <= tally->memory);
+    if (step->lane == LANE_UP)
+        tally->up += transfer->from.width * transfer->columns / type_sizes[problem->c.type].input;
+    else
+        tally->results += length(transfer->to.block[LEFT]) * length(transfer->to.block[RIGHT]);
+}
+
+static struct tally walk(struct group group, const struct family *family, int64_t memory) {
+    struct machine machine = {family, 132, memory};
+    struct job job = {&group, 1};
+    struct layout layout;
+    CHECK(plan_job(&job, &machine, &layout));
+    struct tally tally = {layout_total(&layout)};
+    CHECK(tally.memory <= memory);
+    schedule_job(&job, &machine, &layout, 0, (struct sink){tally_step, &tally});
+    return tally;
+}
+
+static void plans_fit_and_cover(void) {
+    struct random random = {1};
+    for (int round = 0; round < 300; round++) {
+        int64_t size[3];
+        for (int i = 0; i < 3; i++)
+            size[i] = random_between(&random, 1, 1 << random_between(&random, 3, 16));
+        struct group group = gemm_of((enum element_type)(round % TYPE_COUNT), size[0], size[1], size[2]);
+        if (round % 3 == 0 && group.shape.c.type <= TYPE_Z) {
+            int side = round / 3 % 2;
+            group.shape.depth = size[side];
+            group.shape.operand[0][side].fill = FILL_TRIANGULAR;
+            group.shape.solve = round / 6 % 2;
+        }
+        int64_t memory = 16 * MIB << random_between(&random, 0, 12);
+        CHECK(walk(group, round % 2 ? &hopper_family : &portable_family, memory).results == size[0] * size[1]);
+    }
+}
+
+static void each_byte_is_sent_once(void) {
+    static const int64_t shapes[][3] = {{16384, 16384, 16384}, {8192, 8192, 256}, {512, 512, 262144}, {4097, 333, 5001}};
+    for (int i = 0; i < COUNT(shapes); i++) {
+        const int64_t *s = shapes[i];
+        CHECK(walk(gemm_of(TYPE_D, s[0], s[1], s[2]), &hopper_family, INT64_MAX).up == (s[0] + s[1]) * s[2]);
+    }
+    struct group syrk = gemm_of(TYPE_D, 8192, 8192, 8192);
+    syrk.shape.operand[0][LEFT] = syrk.shape.operand[0][RIGHT] = (struct operand){(char *)&syrk, 8192};
+    syrk.shape.c.part = PART_LOWER;
+    struct tally tally = walk(syrk, &hopper_family, INT64_MAX);
+    CHECK(tally.up == 64 * MIB && tally.results > 32 * MIB && tally.results <= 36 * MIB);
+}
+
+static bool prefers_gpu(struct group group, int threads, struct gpu_speed gpu, int64_t memory) {
+    struct cpu_speed cpu = {80e9 * threads, threads, (int)min64(threads, 16)};
+    struct job job = {&group, 1};
+    return model_gpu_seconds(&job, &cpu, &gpu, memory) < model_cpu_seconds(&job, &cpu);
+}
+
+static void model_weighs_everything(void) {
+    struct gpu_speed fast = {&hopper_family, 132, 67e12, 2, 50e9, 1}, narrow = fast, shared = fast;
+    struct gpu_speed geforce = {&portable_family, 68, 30e12, 64, 25e9, 1};
+    struct group large = gemm_of(TYPE_D, 4096, 4096, 4096), middle = gemm_of(TYPE_D, 400, 400, 400);
+    narrow.link = 0.5e9;
+    shared.sharers = 16;
+    CHECK(prefers_gpu(large, 16, fast, INT64_MAX));
+    CHECK(!prefers_gpu(large, 16, geforce, INT64_MAX));
+    CHECK(prefers_gpu(gemm_of(TYPE_S, 4096, 4096, 4096), 16, geforce, INT64_MAX));
+    CHECK(!prefers_gpu(large, 16, narrow, INT64_MAX));
+    CHECK(!prefers_gpu(large, 16, fast, 2 * MIB));
+    CHECK(prefers_gpu(middle, 1, fast, INT64_MAX) && !prefers_gpu(middle, 64, fast, INT64_MAX));
+    CHECK(!prefers_gpu(middle, 1, shared, INT64_MAX));
+    CHECK(!prefers_gpu(gemm_of(TYPE_D, 32768, 32768, 8), 16, fast, INT64_MAX));
+}
+
+static void write_file(const char *path, const char *text) {
+    FILE *file = fopen(path, "w");
+    CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static void container_quota(void) {
+    CHECK(!mkdir("job", 0700) && !mkdir("job/step", 0700) && !mkdir("cpu", 0700));
+    write_file("member", "0::/job/step\n");
+    write_file("job/step/cpu.max", "max 100000\n");
+    CHECK(host_cpu_quota("member", ".") == 0);
+    write_file("job/cpu.max", "350000 100000\n");
+    CHECK(host_cpu_quota("member", ".") == 3);
+    write_file("member", "5:cpuset:/job\n4:cpu,cpuacct:/docker/abc\n");
+    write_file("cpu/cpu.cfs_quota_us", "50000\n");
+    write_file("cpu/cpu.cfs_period_us", "100000\n");
+    CHECK(host_cpu_quota("member", ".") == 1);
+    CHECK(host_cpu_quota("missing", ".") == 0);
+}
+
+int main(int argc, char **argv) {
+    static const struct scenario scenarios[] = {SCENARIO(half_conversions), SCENARIO(plans_fit_and_cover),
+        SCENARIO(each_byte_is_sent_once), SCENARIO(model_weighs_everything), SCENARIO(container_quota)};
+    return run_scenario(argc, argv, scenarios, COUNT(scenarios));
+}
