@@ -8,6 +8,10 @@
 #include "loaded.h"
 #include "provider.h"
 
+static void forget_addresses(void *binding) {
+    ((struct binding *)binding)->span = 0;
+}
+
 static struct binding *bind_caller(binding_list *list, const char *symbol, bool computable,
                                    const struct dl_find_object *caller, const char *path) {
     int saved_errno = errno;
@@ -35,7 +39,8 @@ static struct binding *bind_caller(binding_list *list, const char *symbol, bool 
     blas_init(&binding->blas, gemm.library);
     if (provider.universal) {
         binding->span = UINTPTR_MAX;
-    } else if (!provider.guessed && object && object_is_program(object_root(object))) {
+    } else if (!provider.guessed && object &&
+ (object_is_program(object_root(object)) || object_on_unload(object, forget_addresses, binding))) {
         binding->start = (uintptr_t)caller->dlfo_map_start;
         binding->span = binding->caller_size;
     }

@@ -8,9 +8,10 @@
 #include "blas.h"
 
 struct binding {
-    /* The code addresses it serves. Empty for a caller that can be unloaded, since another may
-     * take its place: that one is known by its size and path instead. */
-    uintptr_t start, span;
+    /* The code addresses it serves. Empty once the caller is unloaded, or if we would not hear of
+     * that, since another may take its place. It is then known by its size and path, more slowly. */
+    uintptr_t start;
+    _Atomic uintptr_t span;
     void *function; /* NULL if no CPU BLAS has it */
     bool wide;
     struct binding *next;
@@ -27,9 +28,10 @@ typedef _Atomic(struct binding *) binding_list;
 struct binding *binding_search(binding_list *list, const char *symbol, bool computable, const void *caller);
 
 static inline struct binding *binding_for(binding_list *list, const char *symbol, bool computable, const void *caller) {
-    struct binding *newest = atomic_load_explicit(list, memory_order_acquire);
-    if (newest && (uintptr_t)caller - newest->start < newest->span)
-        return newest;
+    struct binding *binding = atomic_load_explicit(list, memory_order_acquire);
+    for (; binding; binding = binding->next)
+        if ((uintptr_t)caller - binding->start < atomic_load_explicit(&binding->span, memory_order_relaxed))
+            return binding;
     return binding_search(list, symbol, computable, caller);
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/platform/x86.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
@@ -83,8 +84,7 @@ static void describe(void) {
     host.allowed = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : online;
     host.quota = quota ? quota : online;
     host.cores = (int)ceil_div(online, host_read_number("/sys/devices/system/cpu/smt/active") ? 2 : 1);
-    __builtin_cpu_init();
-    host.core_peak = CORE_HERTZ * (__builtin_cpu_supports("avx512f") ? 32 : 16);
+    host.core_peak = CORE_HERTZ * (CPU_FEATURE_ACTIVE(AVX512F) ? 32 : 16);
 }
 
 const struct host *host_description(void) {

@@ -20,9 +20,13 @@ static const ElfW(Dyn) * dynamic_entry(const struct link_map *object, ElfW(Sxwor
 }
 
 /* The loader relocates this entry in place, except where the section is read-only. */
+static const void *dynamic_table(const struct link_map *object, ElfW(Sxword) tag) {
+    ElfW(Addr) address = dynamic_entry(object, tag, 0)->d_un.d_ptr;
+    return (const void *)(address < object->l_addr ? address + object->l_addr : address);
+}
+
 static const char *string_table(const struct link_map *object) {
-    ElfW(Addr) address = dynamic_entry(object, DT_STRTAB, 0)->d_un.d_ptr;
-    return (const char *)(address < object->l_addr ? address + object->l_addr : address);
+    return dynamic_table(object, DT_STRTAB);
 }
 
 static const char *dynamic_string(const struct link_map *object, ElfW(Sxword) tag, int index) {
@@ -37,6 +41,28 @@ const char *object_needed(const struct link_map *object, int index) {
 bool object_mentions(const struct link_map *object, const char *symbol) {
     const ElfW(Dyn) *size = dynamic_entry(object, DT_STRSZ, 0);
     return size && memmem(string_table(object), size->d_un.d_val, symbol, strlen(symbol) + 1);
+}
+
+int __cxa_atexit(void (*function)(void *), void *argument, void *owner); /* NOLINT: the C++ ABI's */
+
+/* An unloading object runs the exit handlers that were registered under its __dso_handle. That
+ * symbol is hidden, but it is a pointer to itself, which shows in the relocations. Others that
+ * look like it only add a notice at exit. */
+bool object_on_unload(const struct link_map *object, void (*notice)(void *), void *context) {
+    enum { PACKED_RELOCATIONS = 36 }; /* DT_RELR, which would hide it */
+    const ElfW(Dyn) *bytes = dynamic_entry(object, DT_RELASZ, 0);
+    if (!bytes || dynamic_entry(object, PACKED_RELOCATIONS, 0) || !object_mentions(object, "__cxa_finalize"))
+        return false;
+    bool found = false;
+    const ElfW(Rela) *entry = dynamic_table(object, DT_RELA), *end = entry + bytes->d_un.d_val / sizeof *entry;
+    for (; entry < end; entry++) {
+        if (entry->r_info != R_X86_64_RELATIVE || entry->r_offset != (ElfW(Addr))entry->r_addend)
+            continue;
+        if (__cxa_atexit(notice, context, (void *)(object->l_addr + entry->r_offset)) != 0)
+            return false;
+        found = true;
+    }
+    return found;
 }
 
 static bool answers_to(const struct link_map *object, const char *needed) {

@@ -20,6 +20,9 @@ const char *object_needed(const struct link_map *object, int index);
 /* Whether the object's symbol table names this symbol. */
 bool object_mentions(const struct link_map *object, const char *symbol);
 
+/* Has `notice` called when the object is unloaded, and perhaps at exit. False if it cannot be. */
+bool object_on_unload(const struct link_map *object, void (*notice)(void *), void *context);
+
 /* A copy of the index-th library's path, in load order; NULL past the last. */
 char *loaded_library(int index);
 

@@ -99,3 +99,20 @@ run_scenarios() {
         timeout 300 "$programs/$1" "$scenario"
     done
 }
+
+# Starts a command in the background, in a folder of its own; all_pass waits for them all.
+beside() {
+    (
+        cd "$(mktemp -d -p "$scratch")"
+        "$@"
+        echo "passed after $SECONDS s: ${GPUBLAS_TEST_KERNELS:-} ${*##*/}"
+    ) &
+    started+=($!)
+}
+
+all_pass() {
+    local job
+    for job in "${started[@]}"; do
+        wait "$job"
+    done
+}

@@ -42,10 +42,10 @@ static int trial(int64_t calls, CUresult error, bool sticky) {
     example_run(plain_example("sgemm", 5, 1));
     CUcontext current;
     CHECK(DRIVER(cuCtxGetCurrent)(&current) == CUDA_SUCCESS && !current);
-    CHECK(count_lines(messages) == 1 || (count_lines(messages) == 0 && !counts.bytes_up));
-    if (!sticky && counts.bytes_up)
+    CHECK(count_lines(messages) == 1 || (count_lines(messages) == 0 && !counts.up_before_failure));
+    if (!sticky && counts.up_before_failure)
         CHECK((DRIVER(standin_counts)().launches > counts.launches) == (error == CUDA_ERROR_OUT_OF_MEMORY));
-    return counts.bytes_down ? FAILED_LATE : FAILED_EARLY;
+    return counts.down_before_failure ? FAILED_LATE : FAILED_EARLY;
 }
 
 static void sweep(int step, CUresult error, bool sticky) {

@@ -11,7 +11,7 @@ netlib_input() {
 # netlib_verdicts FILE PASSES
 netlib_verdicts() {
     lacks "$1" 'FAIL|FATAL|SUSPECT|\*\*\*\*\*|NOT DETECTED'
-    equal "$(grep -c PASS "$1")" "$2"
+    equal "$(grep -Ec 'PASSED|- PASS -' "$1")" "$2"
 }
 
 # netlib_level3 SIZES COMMAND...: all eight level-3 testers, each run through COMMAND.

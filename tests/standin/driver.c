@@ -68,6 +68,8 @@ static CUresult enter(const char *name, bool needs_context) {
         return (CUresult)setting("STANDIN_ERROR", CUDA_ERROR_OUT_OF_MEMORY);
     if (call == failing_call || (planted_sticky && call > failing_call)) {
         counts.failures++;
+        counts.up_before_failure = counts.bytes_up;
+        counts.down_before_failure = counts.bytes_down;
         if (planted_sticky)
             streams_abandon(false);
         return planted_error;

@@ -20,6 +20,7 @@
 struct standin_counts {
     int64_t calls, failures, launches, split_launches;
     int64_t bytes_up, bytes_down, memory, peak_memory;
+    int64_t up_before_failure, down_before_failure;
     int device;
 };
 
