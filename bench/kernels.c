@@ -235,7 +235,6 @@ static void report_launched(struct shape whole) {
         struct times times = measure(census.shapes[i], run_multiply, 0.002);
         total.ours += census.counts[i] * times.ours;
         total.theirs += census.counts[i] * times.theirs;
-        if (getenv("V")) printf("   %dx%dx%d *%d k%d S=%d %.1f us %.1f TF, cublas %.1f us\n", current.m, current.n, current.k, census.counts[i], launches[2].kernel, launches[2].args.multiply.slices, times.ours*1e6, 2e-12*current.m*current.n*current.k/times.ours, times.theirs*1e6); //X
         worst = fmin(worst, times.theirs / times.ours);
     }
     printf("| %c %d, %d, %d | %d | %.2f | %.0f%% | %.0f%% |\n", letter(), whole.m, whole.n, whole.k, census.size,
@@ -244,7 +243,6 @@ static void report_launched(struct shape whole) {
 
 static void report_type(void) {
     fill_operands();
-    if (getenv("Q")) { report_whole((struct shape){4096,4096,4096}); report_whole((struct shape){8192,8192,8192,{0,1}}); goto strips; } //X
     puts("\n| m, n, k | gpublas TFLOP/s | cuBLAS TFLOP/s | Ratio | Packing ms |\n|---|---|---|---|---|");
     for (int n = 4096; n <= 8192; n *= 2)
         for (int ops = 0; ops < 4; ops++)
@@ -252,7 +250,6 @@ static void report_type(void) {
     report_whole((struct shape){4097, 4097, 4097});
     report_whole((struct shape){5000, 5000, 5000});
     report_whole((struct shape){7001, 6003, 5005});
-    strips: //X
     puts("\n| Launches of a call | Shapes | gpublas ms | Ratio, all | Ratio, worst |\n|---|---|---|---|---|");
     for (int n = type == TYPE_H ? 4096 : 512; n <= 16384; n *= 2)
         report_launched((struct shape){n, n, n});

@@ -9,15 +9,13 @@ template <typename Math>
 struct StageRing {
     using Packed = typename Math::Packed;
     static constexpr int kSharedBytes = Math::kThreads == BLOCK_THREADS ? HOPPER_SHARED_BYTES : HOPPER_SMALL_SHARED_BYTES;
-    static constexpr int kTileElements = Math::kTileCols * Math::kStepDepth;
-    static constexpr int kTileBytes = kTileElements * sizeof(Packed);
-    static constexpr int kLeftTiles = Math::kTileRows / Math::kTileCols;
-    static constexpr int kStageBytes = (kLeftTiles + 1) * kTileBytes;
+    static constexpr int kLeftElements = Math::kTileRows * Math::kStepDepth;
+    static constexpr int kRightElements = Math::kTileCols * Math::kStepDepth;
+    static constexpr int kStageBytes = (kLeftElements + kRightElements) * sizeof(Packed);
     static constexpr int kStages = kSharedBytes / kStageBytes;
-    static_assert(kLeftTiles == Math::kCluster, "each block fetches one tile of the left operand");
 
-    TileAllocation<Packed, kLeftTiles * kTileElements, kStages> left;
-    TileAllocation<Packed, kTileElements, kStages> right;
+    TileAllocation<Packed, kLeftElements, kStages> left;
+    TileAllocation<Packed, kRightElements, kStages> right;
     Barrier full[kStages], empty[kStages];
     bool flag;
 
@@ -52,7 +50,8 @@ struct BulkProducer {
     // A tile past the edge reads the last real one again; the epilogue drops those sums.
     DEVICE void copy(const BlockOrder<Math> &order, const Work &work, int rank) {
         const multiply_args &args = order.args;
-        int row = work.row + rank * PACK_ROWS, col = work.col + rank * PACK_ROWS;
+        constexpr int kShare = Ring::kLeftElements / Math::kCluster;
+        int row = work.row + rank * (Math::kTileRows / Math::kCluster), col = work.col + rank * Math::kTileCols;
         auto *a = order.packed(args.left, row < args.rows ? row : work.row, work);
         auto *b = order.packed(args.right, col < args.cols ? col : work.col, work);
 #pragma unroll 1
@@ -60,9 +59,8 @@ struct BulkProducer {
             Barrier &full = ring.full[at.stage];
             ring.empty[at.stage].wait(at.parity ^ 1);
             full.arrive_expecting(Ring::kStageBytes);
-            bulk_copy<Math::kCluster>(ring.left.line(at.stage) + rank * Ring::kTileElements, a,
-                                      Ring::kTileBytes, full);
-            bulk_copy<1>(ring.right.line(at.stage), b, Ring::kTileBytes, full);
+            bulk_copy<Math::kCluster>(ring.left.line(at.stage) + rank * kShare, a, kShare * sizeof *a, full);
+            bulk_copy<1>(ring.right.line(at.stage), b, Ring::kRightElements * sizeof *b, full);
             a += PACK_ROWS * Math::kStepDepth;
             b += PACK_ROWS * Math::kStepDepth;
             at.advance();

@@ -52,3 +52,6 @@ using BFloatMath = WgmmaMath<BFloat>;
 
 SMALL_KERNEL(multiply_small_s, SingleMath, float)
 SMALL_KERNEL(multiply_small_d, DoubleMath, double)
+MULTIPLY_KERNEL(multiply_small_h, HalfMath::Small, Half)
+MULTIPLY_KERNEL(multiply_small_sh, HalfMath::Small, float)
+MULTIPLY_KERNEL(multiply_small_sb, BFloatMath::Small, float)

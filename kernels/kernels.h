@@ -17,7 +17,9 @@ typedef uint64_t device_address;
     X(pack_s) X(pack_d) X(pack_h) X(pack_b) \
     X(multiply_s) X(multiply_d) X(multiply_h) X(multiply_sh) X(multiply_sb) \
     X(solve_s) X(solve_d) X(solve_c) X(solve_z)
-#define HOPPER_KERNEL_LIST(X) X(multiply_small_s) X(multiply_small_d)
+#define HOPPER_KERNEL_LIST(X) \
+    X(multiply_small_s) X(multiply_small_d) X(multiply_small_h) X(multiply_small_sh) \
+    X(multiply_small_sb)
 /* clang-format on */
 
 enum {
@@ -32,7 +34,7 @@ enum {
 
     HOPPER_THREADS = BLOCK_THREADS + 128,
     HOPPER_SHARED_BYTES = 193 * 1024,
-    HOPPER_HALF_TILE = 256, /* rows and columns computed by one cluster */
+    HOPPER_HALF_TILE = 256, /* rows and columns of one cluster; the small tile has half the rows */
     HOPPER_HALF_CLUSTER = 2,
     HOPPER_SMALL_TILE = 64, /* for launches with too few large tiles to fill the GPU */
     HOPPER_SMALL_THREADS = 128 + 32,

@@ -4,19 +4,20 @@
 #include "layout.cuh"
 #include "ptx_hopper.cuh"
 
-// The instruction's rows are our columns: each warpgroup takes 64 of them and all 256 rows. That
+// The instruction's rows are our columns: each warpgroup takes 64 of them and all the rows. That
 // way, and with the left operand's rows permuted, a thread's sums are runs of 8 in a column of C.
-template <typename T>
+template <typename T, int Rows = HOPPER_HALF_TILE>
 struct WgmmaMath {
+    using Small = WgmmaMath<T, HOPPER_HALF_TILE / 2>;
     using Packed = T;
     using Sum = float;
-    using Sums = Fragment<float, 128>;
+    using Sums = Fragment<float, Rows / 2>;
 
     static constexpr int kCluster = HOPPER_HALF_CLUSTER, kThreads = BLOCK_THREADS;
-    static constexpr int kTileRows = HOPPER_HALF_TILE, kTileCols = HOPPER_HALF_TILE / kCluster;
+    static constexpr int kTileRows = Rows, kTileCols = HOPPER_HALF_TILE / kCluster;
     static constexpr int kStepDepth = 64, kRegisters = 216;
     static constexpr bool kLoadsFragments = false;
-    static constexpr int kRows = 64, kCols = 2, kRun = 8, kRunStride = 4 * kRun;
+    static constexpr int kRows = Rows / 4, kCols = 2, kRun = 8, kRunStride = 4 * kRun;
 
     // Lines of 128 bytes, whose 16-byte chunks are swizzled by the line's number.
     template <bool Right>
@@ -46,7 +47,7 @@ struct WgmmaMath {
             wgmma_begin();
 #pragma unroll
             for (int chunk = 0; chunk < 8; chunk += 2)
-                wgmma_64x256x16<T>(sums, columns + chunk, rows + chunk);
+                wgmma<T>(sums, columns + chunk, rows + chunk);
             wgmma_commit();
             wgmma_wait<1>(sums);
             if (step > 0)

@@ -107,41 +107,49 @@ DEVICE uint64_t swizzled_descriptor(const void *tile) {
 }
 
 // clang-format off
-#define WGMMA_REGISTERS \
+#define FIRST_64_REGISTERS \
     "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, " \
     "%19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, " \
     "%36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, " \
-    "%53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, %66, %67, %68, %69, " \
-    "%70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82, %83, %84, %85, %86, " \
-    "%87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, %100, %101, %102, " \
-    "%103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, %115, %116, " \
-    "%117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+    "%53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63 "
+#define NEXT_64_REGISTERS \
+    "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, " \
+    "%81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, " \
+    "%98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, " \
+    "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, " \
+    "%126, %127 "
 #define SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define SUMS_16(i) SUMS_4(i), SUMS_4((i) + 4), SUMS_4((i) + 8), SUMS_4((i) + 12)
 #define SUMS_64(i) SUMS_16(i), SUMS_16((i) + 16), SUMS_16((i) + 32), SUMS_16((i) + 48)
 #define WGMMA(type) \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32." type "." type \
-                 " {" WGMMA_REGISTERS "}, %128, %129, 1, 1, 1, 0, 0;" \
-                 : SUMS_64(0), SUMS_64(64) : "l"(a), "l"(b) : "memory")
+    if constexpr (Sums == 128) \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32." type "." type \
+                     " {" FIRST_64_REGISTERS ", " NEXT_64_REGISTERS "}, %128, %129, 1, 1, 1, 0, 0;" \
+                     : SUMS_64(0), SUMS_64(64) : "l"(a), "l"(b) : "memory"); \
+    else \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32." type "." type \
+                     " {" FIRST_64_REGISTERS "}, %64, %65, 1, 1, 1, 0, 0;" \
+                     : SUMS_64(0) : "l"(a), "l"(b) : "memory")
 // clang-format on
 
-// Starts sums (64 x 256) += a (64 x 16) * b (256 x 16)^T, across a warpgroup.
-template <typename T>
-DEVICE void wgmma_64x256x16(Fragment<float, 128> &sums, uint64_t a, uint64_t b) {
-    if constexpr (std::is_same_v<T, Half>)
+// Starts sums (64 x n) += a (64 x 16) * b (n x 16)^T across a warpgroup, where n is 2 * Sums.
+template <typename T, int Sums>
+DEVICE void wgmma(Fragment<float, Sums> &sums, uint64_t a, uint64_t b) {
+    if constexpr (std::is_same_v<T, Half>) {
         WGMMA("f16");
-    else
+    } else {
         WGMMA("bf16");
+    }
 }
 
 DEVICE void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
 // Naming the sums keeps the compiler from reading them before the wait.
-template <int Pending>
-DEVICE void wgmma_wait(Fragment<float, 128> &sums) {
-    asm volatile("wgmma.wait_group.sync.aligned %128;"
-                 : SUMS_64(0), SUMS_64(64)
-                 : "n"(Pending)
-                 : "memory");
+template <int Pending, int Sums>
+DEVICE void wgmma_wait(Fragment<float, Sums> &sums) {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+#pragma unroll
+    for (int i = 0; i < Sums; i++)
+        asm volatile("" : "+f"(sums[i])::"memory");
 }

@@ -98,10 +98,6 @@ CUresult device_enter(struct device *device) {
     return result;
 }
 
-static int64_t power_of_two_below(int64_t x) {
-    return x < 1 ? 0 : (int64_t)1 << (63 - __builtin_clzll((unsigned long long)x));
-}
-
 /* The budget shapes the plan and so the bits. Rounding keeps small changes in what other
  * programs hold from changing it. */
 CUresult device_budget(const struct device *device, int64_t limit, int64_t *budget) {

@@ -11,8 +11,8 @@ EMBED(hopper_image, "kernels/hopper.fatbin");
 const char kernel_names[KERNEL_COUNT][20] = {KERNEL_LIST(KERNEL_NAME) HOPPER_KERNEL_LIST(KERNEL_NAME)};
 
 #define FULL_PRECISION(real, type) \
-    {KERNEL_pack_##real, KERNEL_multiply_##real, KERNEL_multiply_small_##real, KERNEL_solve_##type, PACK_DEPTH}
-#define HALF_PRECISION(format) {KERNEL_pack_##format, KERNEL_multiply_s##format, .pack_depth = PACK_DEPTH_HALF}
+    {KERNEL_pack_##real, {KERNEL_multiply_##real, KERNEL_multiply_small_##real}, KERNEL_solve_##type, PACK_DEPTH}
+#define HALF_PRECISION(format) {KERNEL_pack_##format, {KERNEL_multiply_s##format, KERNEL_multiply_small_s##format}, .pack_depth = PACK_DEPTH_HALF}
 
 const struct type_kernels type_kernels[TYPE_COUNT] = {
     [TYPE_S] = FULL_PRECISION(s, s), [TYPE_D] = FULL_PRECISION(d, d),
@@ -21,7 +21,7 @@ const struct type_kernels type_kernels[TYPE_COUNT] = {
     [TYPE_SB] = HALF_PRECISION(b),
 };
 
-#define PORTABLE PACK_ROWS, 1, BLOCK_THREADS, 0, false
+#define PORTABLE {PACK_ROWS, PACK_ROWS}, 1, BLOCK_THREADS, 0, false
 
 const struct family portable_family = {
     .name = "portable",
@@ -32,18 +32,21 @@ const struct family portable_family = {
     .shapes[PRECISION_HALF] = {PORTABLE, 1, 2, 4, .tile_cost = 64, .efficiency = 200},
 };
 
-#define LARGE(tile, cluster) tile, cluster, HOPPER_THREADS, HOPPER_SHARED_BYTES, true, 1
-#define SMALL HOPPER_SMALL_TILE, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES, false, 2
+#define PERSISTENT HOPPER_THREADS, HOPPER_SHARED_BYTES, true, 1
+#define LARGE {PACK_ROWS, PACK_ROWS}, 1, PERSISTENT
+#define CLUSTERED(rows) {rows, HOPPER_HALF_TILE}, HOPPER_HALF_CLUSTER, PERSISTENT
+#define SMALL {HOPPER_SMALL_TILE, HOPPER_SMALL_TILE}, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES, false, 2
 
 const struct family hopper_family = {
     .name = "hopper",
     .image = hopper_image,
     .kernels = KERNEL_COUNT,
-    .shapes[PRECISION_SINGLE] = {LARGE(PACK_ROWS, 1), 4, 8, .tile_cost = 48, .efficiency = 90},
-    .shapes[PRECISION_DOUBLE] = {LARGE(PACK_ROWS, 1), 8, 8, .tile_cost = 48, .efficiency = 165},
-    .shapes[PRECISION_HALF] = {LARGE(HOPPER_HALF_TILE, HOPPER_HALF_CLUSTER), 2, 4, .tile_cost = 384, .efficiency = 900},
+    .shapes[PRECISION_SINGLE] = {LARGE, 4, 8, .tile_cost = 48, .efficiency = 90},
+    .shapes[PRECISION_DOUBLE] = {LARGE, 8, 8, .tile_cost = 48, .efficiency = 165},
+    .shapes[PRECISION_HALF] = {CLUSTERED(HOPPER_HALF_TILE), 2, 4, .tile_cost = 384, .efficiency = 900},
     .small_shapes[PRECISION_SINGLE] = {SMALL, 4, 8, .tile_cost = 48, .efficiency = 85},
     .small_shapes[PRECISION_DOUBLE] = {SMALL, 8, 8, .tile_cost = 48, .efficiency = 150},
+    .small_shapes[PRECISION_HALF] = {CLUSTERED(HOPPER_HALF_TILE / 2), 2, 4, .tile_cost = 448, .efficiency = 780},
 };
 
 enum precision type_precision(enum element_type type) {

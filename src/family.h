@@ -11,7 +11,7 @@ enum kernel { KERNEL_LIST(KERNEL_ID) HOPPER_KERNEL_LIST(KERNEL_ID) KERNEL_COUNT 
 extern const char kernel_names[KERNEL_COUNT][20];
 
 struct type_kernels {
-    enum kernel pack, multiply, multiply_small, solve;
+    enum kernel pack, multiply[2], solve; /* a multiply for large tiles, and one for small */
     int pack_depth;
 };
 
@@ -19,7 +19,7 @@ struct type_kernels {
 extern const struct type_kernels type_kernels[TYPE_COUNT];
 
 struct multiply_shape {
-    int tile;    /* rows and columns of C in one unit of work */
+    int tile[2]; /* rows and columns of C in one unit of work */
     int cluster; /* blocks that share it */
     int threads, shared_bytes;
     bool persistent;           /* blocks loop over the work, so the grid is no larger than the GPU */
@@ -28,6 +28,10 @@ struct multiply_shape {
     int tile_cost;             /* the depth that takes as long as writing out a tile */
     int efficiency;            /* sustained speed, in percent of the FP32 (or FP64) units' peak */
 };
+
+static inline int64_t tile_area(const struct multiply_shape *shape) {
+    return (int64_t)shape->tile[LEFT] * shape->tile[RIGHT];
+}
 
 enum precision { PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_HALF, PRECISION_COUNT };
 

@@ -66,7 +66,7 @@ static double kernel_seconds(const struct problem *problem, const struct machine
     const struct multiply_shape *shape = machine_shape(machine, problem->c.type);
     struct problem padded = *problem;
     for (int side = LEFT; side <= RIGHT; side++)
-        padded.size[side] = round_up(problem->size[side], shape->tile);
+        padded.size[side] = round_up(problem->size[side], shape->tile[side]);
     padded.depth = round_up(problem->depth, PACK_DEPTH);
     double peak = gpu->fp32_peak;
     if (type_precision(problem->c.type) == PRECISION_DOUBLE)

@@ -50,6 +50,12 @@ static int64_t panel_rows(const struct problem *problem, const struct machine *m
     int64_t result_bytes = plan->block[!side] * sizes->output / ceil_div(problem->depth, plan->slab);
     int64_t rows = traffic / (row_bytes + result_bytes);
 
+    /* A shallow panel costs little to wait for, and a wider one makes strips that fill the GPU. */
+    rows = max64(rows, traffic / 16 / row_bytes);
+
+    /* Powers of two make strips of whole tiles, and nearly whole waves. */
+    rows = power_of_two_below(rows * 3 / 2);
+
     /* Cuts on the left always break C's columns; on the right only some break the operand's. */
     int64_t run = RUN_BYTES / sizes->input;
     bool cuts_both_sides = problem->solve || problem_is_mirrored(problem);
@@ -88,10 +94,10 @@ static void complete(const struct problem *problem, const struct machine *machin
         plan->strip_bytes = plan->panel[side] * plan->block[!side] * element;
         panel_bytes = max64(panel_bytes, plan->strip_bytes);
     }
-    plan->least_strip_area = min64(machine_width(machine, shape) * shape->tile * shape->tile * 7 / 8, area / LEAST_STRIPS);
+    plan->least_strip_area = min64(machine_width(machine, shape) * tile_area(shape) * 7 / 8, area / LEAST_STRIPS);
     plan->piece_bytes = clamp64(traffic / 2, LEAST_PIECE_BYTES, LARGEST_PIECE_BYTES);
 
-    int64_t tile_bytes = (int64_t)shape->tile * shape->tile * shape->sum_size;
+    int64_t tile_bytes = tile_area(shape) * shape->sum_size;
     int64_t slices = min64(MOST_SPLIT_WAVES * machine_width(machine, shape),
                            machine->memory / (RING_SHARE / 2) / tile_bytes);
     bytes[REGION_RAW] = RING_PARTS * panel_bytes;

@@ -32,6 +32,11 @@ static inline int64_t round_up(int64_t x, int64_t unit) {
     return ceil_div(x, unit) * unit;
 }
 
+/* The largest that is at most x, or zero. */
+static inline int64_t power_of_two_below(int64_t x) {
+    return x < 1 ? 0 : (int64_t)1 << (63 - __builtin_clzll((unsigned long long)x));
+}
+
 static inline int64_t length(struct range r) {
     return max64(r.end - r.begin, 0);
 }

@@ -12,8 +12,8 @@ static int64_t time_of(const struct machine *machine, const struct multiply_shap
 static int64_t fit(const struct machine *machine, const struct multiply_args *args,
                    int64_t partial_bytes, struct spread *spread) {
     const struct multiply_shape *shape = spread->shape;
-    int64_t area = (int64_t)shape->tile * shape->tile, width = machine_width(machine, shape);
-    int64_t tiles = ceil_div(args->rows, shape->tile) * ceil_div(args->cols, shape->tile);
+    int64_t area = tile_area(shape), width = machine_width(machine, shape);
+    int64_t tiles = ceil_div(args->rows, shape->tile[LEFT]) * ceil_div(args->cols, shape->tile[RIGHT]);
     int64_t tail = tiles % width, cost = shape->tile_cost;
     int64_t room = tail * shape->cluster > SPLIT_TILES ? 0 : partial_bytes / (area * shape->sum_size);
 
@@ -38,5 +38,5 @@ struct spread spread_multiply(const struct machine *machine, enum element_type t
     struct spread large = {machine_shape(machine, type)};
     struct spread small = {&machine->family->small_shapes[type_precision(type)], true};
     int64_t time = fit(machine, args, partial_bytes, &large);
-    return small.shape->tile && fit(machine, args, partial_bytes, &small) < time ? small : large;
+    return small.shape->threads && fit(machine, args, partial_bytes, &small) < time ? small : large;
 }

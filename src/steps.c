@@ -177,12 +177,12 @@ void download(struct writer *writer, const struct device_matrix *strip) {
 }
 
 static struct band triangle_band(const struct writer *writer, const struct device_matrix *d,
-                                 struct range depth, int64_t tile) {
+                                 struct range depth, const int tile[2]) {
     int side = problem_triangle(writer->problem);
     if (side < 0 || writer->problem->solve)
         return (struct band){.kind = BAND_FULL};
     bool lower = writer->problem->operand[0][side].lower;
-    int64_t parts = sizes_of(writer)->parts, stride = tile * (side == RIGHT ? parts : 1);
+    int64_t parts = sizes_of(writer)->parts, stride = tile[side] * (side == RIGHT ? parts : 1);
     int64_t offset = (d->extent[side].begin - depth.begin) * parts + (lower ? stride : 0);
     return (struct band){(int32_t)clamp64(offset, INT32_MIN / 2, INT32_MAX / 2), (int32_t)stride,
                          lower ? BAND_ENDS : BAND_BEGINS, side == RIGHT};
@@ -214,8 +214,9 @@ void multiply(struct writer *writer, const struct device_matrix *d, struct range
     args.slices = (int32_t)spread.slices;
     args.band = triangle_band(writer, d, depth, spread.shape->tile);
 
+    static const enum kernel rounding_to_half[] = {KERNEL_multiply_h, KERNEL_multiply_small_h};
     struct launch launch = {
-        .kernel = d->element_size == 2 ? KERNEL_multiply_h : spread.small ? kernels->multiply_small : kernels->multiply,
+        .kernel = (d->element_size == 2 ? rounding_to_half : kernels->multiply)[spread.small],
         .grid = {(unsigned)spread.blocks, 1},
         .threads = (unsigned)spread.shape->threads,
         .shared_bytes = (unsigned)spread.shape->shared_bytes,

@@ -9,12 +9,11 @@ static struct stored random_matrix(char format, int rows, int cols, struct rando
     enum { PERIOD = 100003 };
     struct stored x = stored_new(format, rows, cols, false, 0, false, 0);
     size_t size = element_size(format);
-    for (size_t i = 0; i < x.bytes / size; i++) {
-        if (i < PERIOD)
-            element_store(format, x.data + i * size, random_real(random));
-        else
-            memcpy(x.data + i * size, x.data + (i - PERIOD) * size, size);
-    }
+    size_t period = PERIOD * size < x.bytes ? PERIOD * size : x.bytes;
+    for (size_t at = 0; at < period; at += size)
+        element_store(format, x.data + at, random_real(random));
+    for (size_t at = period; at < x.bytes; at += period)
+        memcpy(x.data + at, x.data, x.bytes - at < period ? x.bytes - at : period);
     return x;
 }
 
