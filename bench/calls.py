@@ -43,7 +43,11 @@ def compare_with_peers(openblas: ctypes.CDLL, gpublas: ctypes.CDLL, path: str) -
     for shape in headline_shapes():
         product = Product(shape)
         ours = product.measure("gpublas", product.call_through(gpublas), 0.6)
-        peers: list[float | None] = [None, product.measure("cuBLAS", cublas.with_copies(product)), None]
+        peers: list[float | None] = [
+            None,
+            product.measure("cuBLAS", cublas.with_copies(product)),
+            None,
+        ]
         floor = cublas.floor(product)
         if shape.kind != "h":
             peers[2] = min(product.measure("NVBLAS", product.call_through(one)) for one in nvblas)

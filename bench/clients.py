@@ -34,7 +34,9 @@ def time_numpy() -> dict[str, float]:
         probe = random.standard_normal(right.shape[1])
         expected = left @ (right @ probe)
         limit = 100 * np.finfo(left.dtype).eps * np.linalg.norm(expected)
-        return milliseconds(lambda: left @ right, lambda c: bool(np.linalg.norm(c @ probe - expected) < limit))
+        return milliseconds(
+            lambda: left @ right, lambda c: bool(np.linalg.norm(c @ probe - expected) < limit)
+        )
 
     random = np.random.default_rng()
     a, b = random.standard_normal((2, N, N))
@@ -55,9 +57,14 @@ def time_torch() -> dict[str, float]:
         a, b = torch.randn(2, N, N, dtype=dtype)
         expected = a.cuda().double() @ b.cuda().double()
         limit = 100 * torch.finfo(dtype).eps * expected.norm()
-        return milliseconds(lambda: torch.mm(a, b), lambda c: bool((c.cuda() - expected).norm() < limit))
+        return milliseconds(
+            lambda: torch.mm(a, b), lambda c: bool((c.cuda() - expected).norm() < limit)
+        )
 
-    return {f"PyTorch `torch.mm`, {name}": product(getattr(torch, name)) for name in ("float64", "float32")}
+    return {
+        f"PyTorch `torch.mm`, {name}": product(getattr(torch, name))
+        for name in ("float64", "float32")
+    }
 
 
 def main() -> None:
@@ -77,7 +84,10 @@ def main() -> None:
             for preload in ("", os.path.abspath(arguments.library))
         )
         for name, own in plain.items():
-            print(f"| {name} | {own:.0f} | {preloaded[name]:.1f} | {own / preloaded[name]:.1f} |", flush=True)
+            print(
+                f"| {name} | {own:.0f} | {preloaded[name]:.1f} | {own / preloaded[name]:.1f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

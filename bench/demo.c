@@ -49,7 +49,8 @@ int main(int argc, char **argv) {
         best = fmin(best, now() - started);
     }
     double error = sampled_error(n, a, b, c);
-    printf("dgemm, n = %d: %.1f ms, %.2f TFLOP/s, error %.1e\n", n, best * 1e3, 2e-12 * (double)count * n / best, error);
+    printf("dgemm, n = %d: %.1f ms, %.2f TFLOP/s, error %.1e\n", n, best * 1e3,
+           2e-12 * (double)count * n / best, error);
     free(a);
     return !(error < 1e-14);
 }

@@ -51,14 +51,16 @@ static void fill_operands(void) {
             half_narrow(values + 2 * i, &(float){(float)x}, 1);
     }
     for (int64_t at = 0; at < 2 * MATRIX_BYTES; at += count * size)
-        CHECK(!driver.cuMemcpyHtoDAsync(buffer(BUFFER_A) + at, values, (size_t)(count * size), stream()));
+        CHECK(!driver.cuMemcpyHtoDAsync(buffer(BUFFER_A) + at, values, (size_t)(count * size),
+                                        stream()));
     CHECK(!driver.cuStreamSynchronize(stream()));
     free(values);
 }
 
 static int leading_dimension(int side) {
     int rows = side == LEFT ? current.m : current.n;
-    return (int)round_up(current.transposed[side] != (side == RIGHT) ? current.k : rows, OUTPUT_RUN);
+    return (int)round_up(current.transposed[side] != (side == RIGHT) ? current.k : rows,
+                         OUTPUT_RUN);
 }
 
 static struct problem problem_of(struct shape shape) {
@@ -84,22 +86,32 @@ static void prepare(struct shape shape) {
     CHECK((max64(shape.m, shape.n) * type_sizes[type].input) * shape.k <= MATRIX_BYTES);
     CHECK(plan_problem(&problem, &machine, &plan));
     plan.slab = round_up(shape.k, CUT_UNIT);
-    struct writer writer = {&problem, &plan, &machine, &plan.layout, {keep_launch, &count},
-                            .block = {{0, shape.m}, {0, shape.n}}, .slab = {0, shape.k}};
+    struct writer writer = {&problem,
+                            &plan,
+                            &machine,
+                            &plan.layout,
+                            {keep_launch, &count},
+                            .block = {{0, shape.m}, {0, shape.n}},
+                            .slab = {0, shape.k}};
     writer.base[REGION_LEFT] = buffer(BUFFER_WORK);
     writer.base[REGION_RIGHT] = buffer(BUFFER_WORK + 1);
     writer.base[REGION_PARTIAL] = buffer(BUFFER_WORK + 2);
     for (int side = LEFT; side <= RIGHT; side++)
-        pack(&writer, (struct raw_matrix){buffer(BUFFER_A + side), leading_dimension(side), (int)problem.size[side],
-                                          shape.k, problem.operand[0][side].transposed}, side, 0, 0, 0);
-    struct device_matrix d = {buffer(BUFFER_OURS), round_up(shape.m, OUTPUT_RUN), type_sizes[type].output,
+        pack(&writer,
+             (struct raw_matrix){buffer(BUFFER_A + side), leading_dimension(side),
+                                 (int)problem.size[side], shape.k,
+                                 problem.operand[0][side].transposed},
+             side, 0, 0, 0);
+    struct device_matrix d = {buffer(BUFFER_OURS),
+                              round_up(shape.m, OUTPUT_RUN),
+                              type_sizes[type].output,
                               {writer.block[LEFT], writer.block[RIGHT]}};
     multiply(&writer, &d, writer.slab, false, true);
 }
 
 static void run(struct launch *launch) {
-    CHECK(!driver.cuLaunchKernel(device->kernels[launch->kernel], launch->grid[0], launch->grid[1], 1,
-                                 launch->threads, 1, 1, launch->shared_bytes, stream(),
+    CHECK(!driver.cuLaunchKernel(device->kernels[launch->kernel], launch->grid[0], launch->grid[1],
+                                 1, launch->threads, 1, 1, launch->shared_bytes, stream(),
                                  (void *[]){&launch->args}, NULL));
 }
 
@@ -121,12 +133,13 @@ static void run_cublas(void) {
     cudaDataType data = type == TYPE_D ? CUDA_R_64F : type == TYPE_S ? CUDA_R_32F : CUDA_R_16F;
     double wide[] = {1, 0};
     float narrow[] = {1, 0};
-    CHECK(!cublasGemmEx(cublas, current.transposed[LEFT], current.transposed[RIGHT], current.m, current.n, current.k,
-                        type == TYPE_D ? (void *)wide : narrow, (void *)buffer(BUFFER_A), data, leading_dimension(LEFT),
-                        (void *)buffer(BUFFER_B), data, leading_dimension(RIGHT),
-                        type == TYPE_D ? (void *)&wide[1] : &narrow[1], (void *)buffer(BUFFER_THEIRS), data,
-                        (int)round_up(current.m, OUTPUT_RUN), type == TYPE_D ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
-                        CUBLAS_GEMM_DEFAULT));
+    CHECK(!cublasGemmEx(
+        cublas, current.transposed[LEFT], current.transposed[RIGHT], current.m, current.n,
+        current.k, type == TYPE_D ? (void *)wide : narrow, (void *)buffer(BUFFER_A), data,
+        leading_dimension(LEFT), (void *)buffer(BUFFER_B), data, leading_dimension(RIGHT),
+        type == TYPE_D ? (void *)&wide[1] : &narrow[1], (void *)buffer(BUFFER_THEIRS), data,
+        (int)round_up(current.m, OUTPUT_RUN),
+        type == TYPE_D ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
 }
 
 static double seconds_each(void (*work)(void), int repeats) {
@@ -153,10 +166,13 @@ static void compare_results(void) {
     for (int64_t done = 0; done < bytes; done += PINNED_RING_BYTES) {
         int64_t part = min64(PINNED_RING_BYTES, bytes - done), size = type_sizes[type].output;
         CHECK(!driver.cuMemcpyDtoHAsync(ours, buffer(BUFFER_OURS) + done, (size_t)part, stream()));
-        CHECK(!driver.cuMemcpyDtoHAsync(theirs, buffer(BUFFER_THEIRS) + done, (size_t)part, stream()));
+        CHECK(!driver.cuMemcpyDtoHAsync(theirs, buffer(BUFFER_THEIRS) + done, (size_t)part,
+                                        stream()));
         CHECK(!driver.cuStreamSynchronize(stream()));
         for (int64_t i = 0; i < part / size; i += 37)
-            CHECK((done / size + i) % ld >= current.m || fabs(value_at(ours, i) - value_at(theirs, i)) <= tolerance * (sqrt(current.k) + fabs(value_at(theirs, i))));
+            CHECK((done / size + i) % ld >= current.m ||
+                  fabs(value_at(ours, i) - value_at(theirs, i)) <=
+                      tolerance * (sqrt(current.k) + fabs(value_at(theirs, i))));
     }
 }
 
@@ -183,7 +199,8 @@ static struct times measure(struct shape shape, void (*ours)(void), double batch
     compare_results();
     for (int who = 0; who < 2; who++)
         qsort(samples[who], ROUNDS, sizeof(double), by_value);
-    return (struct times){samples[0][ROUNDS / 2], samples[1][ROUNDS / 2], seconds_each(run_packs, 5)};
+    return (struct times){samples[0][ROUNDS / 2], samples[1][ROUNDS / 2],
+                          seconds_each(run_packs, 5)};
 }
 
 static char letter(void) {
@@ -194,9 +211,10 @@ static char letter(void) {
 static void report_whole(struct shape shape) {
     struct times times = measure(shape, type == TYPE_H ? run_multiply : run_all, 0.15);
     double teraflops = 2e-12 * shape.m * shape.n * shape.k;
-    printf("| %c %d, %d, %d, %c%c | %.1f | %.1f | %.0f%% | %.2f |\n", letter(), shape.m, shape.n, shape.k,
-           "NT"[shape.transposed[LEFT]], "NT"[shape.transposed[RIGHT]], teraflops / times.ours,
-           teraflops / times.theirs, 100 * times.theirs / times.ours, times.packing * 1e3);
+    printf("| %c %d, %d, %d, %c%c | %.1f | %.1f | %.0f%% | %.2f |\n", letter(), shape.m, shape.n,
+           shape.k, "NT"[shape.transposed[LEFT]], "NT"[shape.transposed[RIGHT]],
+           teraflops / times.ours, teraflops / times.theirs, 100 * times.theirs / times.ours,
+           times.packing * 1e3);
 }
 
 struct census {
@@ -210,12 +228,16 @@ static void count_multiply(void *context, const struct problem *problem, const s
     if (step->lane != LANE_RUN || step->launch.kernel == type_kernels[problem->c.type].pack)
         return;
     int i = 0;
-    while (i < census->size && (census->shapes[i].m != args->rows || census->shapes[i].n != args->cols ||
-                                census->shapes[i].k != args->depth))
+    while (i < census->size &&
+           (census->shapes[i].m != args->rows || census->shapes[i].n != args->cols ||
+            census->shapes[i].k != args->depth))
         i++;
     CHECK(i < MOST_SHAPES);
-    census->shapes[i] = (struct shape){args->rows, args->cols, args->depth,
-                                       {census->whole.transposed[LEFT], census->whole.transposed[RIGHT]}};
+    census->shapes[i] =
+        (struct shape){args->rows,
+                       args->cols,
+                       args->depth,
+                       {census->whole.transposed[LEFT], census->whole.transposed[RIGHT]}};
     census->counts[i]++;
     census->size += i == census->size;
 }
@@ -237,20 +259,22 @@ static void report_launched(struct shape whole) {
         total.theirs += census.counts[i] * times.theirs;
         worst = fmin(worst, times.theirs / times.ours);
     }
-    printf("| %c %d, %d, %d | %d | %.2f | %.0f%% | %.0f%% |\n", letter(), whole.m, whole.n, whole.k, census.size,
-           total.ours * 1e3, 100 * total.theirs / total.ours, 100 * worst);
+    printf("| %c %d, %d, %d | %d | %.2f | %.0f%% | %.0f%% |\n", letter(), whole.m, whole.n, whole.k,
+           census.size, total.ours * 1e3, 100 * total.theirs / total.ours, 100 * worst);
 }
 
 static void report_type(void) {
     fill_operands();
-    puts("\n| m, n, k | gpublas TFLOP/s | cuBLAS TFLOP/s | Ratio | Packing ms |\n|---|---|---|---|---|");
+    puts("\n| m, n, k | gpublas TFLOP/s | cuBLAS TFLOP/s | Ratio | Packing ms "
+         "|\n|---|---|---|---|---|");
     for (int n = 4096; n <= 8192; n *= 2)
         for (int ops = 0; ops < 4; ops++)
             report_whole((struct shape){n, n, n, {ops / 2, ops % 2}});
     report_whole((struct shape){4097, 4097, 4097});
     report_whole((struct shape){5000, 5000, 5000});
     report_whole((struct shape){7001, 6003, 5005});
-    puts("\n| Launches of a call | Shapes | gpublas ms | Ratio, all | Ratio, worst |\n|---|---|---|---|---|");
+    puts("\n| Launches of a call | Shapes | gpublas ms | Ratio, all | Ratio, worst "
+         "|\n|---|---|---|---|---|");
     for (int n = type == TYPE_H ? 4096 : 512; n <= 16384; n *= 2)
         report_launched((struct shape){n, n, n});
     if (type == TYPE_H)

@@ -35,7 +35,8 @@ static double seconds_per_call(void *function, int is_gemm) {
     return (now() - started) / CALLS;
 }
 
-__attribute__((visibility("default"))) void report_calls(const char *caller, void *direct, void *gpublas);
+__attribute__((visibility("default"))) void report_calls(const char *caller, void *direct,
+                                                         void *gpublas);
 
 void report_calls(const char *caller, void *direct, void *gpublas) {
     for (int is_gemm = 0; is_gemm < 2; is_gemm++) {
@@ -45,7 +46,8 @@ void report_calls(const char *caller, void *direct, void *gpublas) {
             own = fmin(own, seconds_per_call(dlsym(direct, name), is_gemm));
             forwarded = fmin(forwarded, seconds_per_call(dlsym(gpublas, name), is_gemm));
         }
-        printf("%s from %s: %.1f ns added to %.1f\n", name, caller, (forwarded - own) * 1e9, own * 1e9);
+        printf("%s from %s: %.1f ns added to %.1f\n", name, caller, (forwarded - own) * 1e9,
+               own * 1e9);
     }
 }
 
@@ -53,7 +55,8 @@ static double seconds_to_start(char *setting) {
     pid_t child;
     int status;
     double started = now();
-    CHECK(!posix_spawn(&child, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, (char *[]){setting, NULL}));
+    CHECK(!posix_spawn(&child, "/bin/true", NULL, NULL, (char *[]){"true", NULL},
+                       (char *[]){setting, NULL}));
     CHECK(waitpid(child, &status, 0) == child && status == 0);
     return now() - started;
 }
@@ -72,6 +75,7 @@ int main(int argc, char **argv) {
     void *plugin = dlopen(self, RTLD_NOW);
     CHECK(direct && gpublas && plugin);
     report_calls("the program", direct, gpublas);
-    ((__typeof__(report_calls) *)dlsym(plugin, "report_calls"))("a loaded library", direct, gpublas);
+    ((__typeof__(report_calls) *)dlsym(plugin, "report_calls"))("a loaded library", direct,
+                                                                gpublas);
     return 0;
 }

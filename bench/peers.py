@@ -83,7 +83,9 @@ class Cublas:
 
     def with_copies(self, product: Product) -> Callable[[], object]:
         multiply = self.resident(product)
-        inputs = [product.a, product.b, product.c][: 3 if product.shape.beta or product.shape.padding else 2]
+        inputs = [product.a, product.b, product.c][
+            : 3 if product.shape.beta or product.shape.padding else 2
+        ]
 
         def call() -> None:
             for matrix, buffer in zip(inputs, self.buffers, strict=False):

@@ -25,7 +25,9 @@ def main() -> None:
     figure, panels = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
     for kind, panel in zip("ds", panels, strict=True):
         for name, (colour, style) in STYLES.items():
-            times = {int(row["n"]): float(row[name]) for row in rows if row["type"] == kind and row[name]}
+            times = {
+                int(row["n"]): float(row[name]) for row in rows if row["type"] == kind and row[name]
+            }
             rates = [2e-9 * n**3 / milliseconds for n, milliseconds in times.items()]
             panel.plot(list(times), rates, style, color=colour, label=name)
         sizes = sorted({int(row["n"]) for row in rows})

@@ -20,7 +20,9 @@ class Call:
         self.kind, self.operation, self.openblas = routine[0], routine[1:], openblas
         self.in_place = self.operation in ("trmm", "trsm")
         self.rank_update = self.operation.endswith("k")
-        self.sizes = (m, n, k) if self.operation == "gemm" else (n, k) if self.rank_update else (m, n)
+        self.sizes = (
+            (m, n, k) if self.operation == "gemm" else (n, k) if self.rank_update else (m, n)
+        )
         self.a = random_matrix(self.kind, m, k)
         self.b = random_matrix(self.kind, *((n, k) if self.rank_update else (k, n)))
         self.c = random_matrix(self.kind, m, n)
@@ -33,7 +35,13 @@ class Call:
         flags = "LLNN" if self.in_place else "LN" if self.rank_update else "LL"
         inputs = [self.a] if self.in_place or self.operation.endswith("rk") else [self.a, self.b]
         outputs = [self.c] if self.in_place else [zero, self.c]
-        arguments = (*("NN" if self.operation == "gemm" else flags), *self.sizes, one, *inputs, *outputs)
+        arguments = (
+            *("NN" if self.operation == "gemm" else flags),
+            *self.sizes,
+            one,
+            *inputs,
+            *outputs,
+        )
         return fortran_call(library, self.kind + self.operation, *arguments)
 
     def reset(self) -> None:
@@ -55,9 +63,8 @@ class Call:
         return result
 
     def adjoint_times(self, matrix: Array) -> Array:
-        if self.operation.startswith("he"):
-            return np.conj(np.conj(self.probe) @ matrix)
-        product: Array = self.probe @ matrix
+        hermitian = self.operation.startswith("he")
+        product: Array = (self.probe.conj() @ matrix).conj() if hermitian else self.probe @ matrix
         return product
 
     def check(self, who: str) -> None:

@@ -16,17 +16,27 @@ LONG_SECONDS = 0.005  # what ran before such a call no longer matters
 
 
 def shapes() -> list[tuple[str, int, int, int]]:
-    sizes = [(n, n, n) for n in (8, 32, 64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 1024, 1536)]
+    sizes = [
+        (n, n, n)
+        for n in (8, 32, 64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 1024, 1536)
+    ]
     sizes += [(n, n, k) for n, k in product((256, 512, 1024, 2048), (8, 16, 32, 64, 128, 192, 512))]
     sizes += [(4096, 4096, k) for k in (8, 32, 64, 128)]
     for long, short in product((2048, 8192, 32768), (2, 8, 32, 64, 128, 256)):
         sizes += [(long, short, short), (short, long, short), (short, short, long)]
     sizes += [(2048, few, 2048) for few in (1, 8, 32, 128)]
     result = [(kind + "gemm", *size) for kind in "ds" for size in sizes]
-    oblong = [(n, n) for n in (64, 128, 256, 512, 1024)] + [(2048, 32), (32, 4096), (128, 4096), (2048, 128)]
+    oblong = [(n, n) for n in (64, 128, 256, 512, 1024)] + [
+        (2048, 32),
+        (32, 4096),
+        (128, 4096),
+        (2048, 128),
+    ]
     for x, y in oblong:
         result += [(routine, x, x, y) for routine in ("zgemm", "cgemm", "dsyrk", "ssyr2k", "zherk")]
-        result += [(routine, x, y, x) for routine in ("dsymm", "strmm", "dtrmm", "strsm", "dtrsm", "ztrsm")]
+        result += [
+            (routine, x, y, x) for routine in ("dsymm", "strmm", "dtrmm", "strsm", "dtrsm", "ztrsm")
+        ]
     return result
 
 

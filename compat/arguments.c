@@ -42,7 +42,8 @@ static int next_flag(struct reader *reader, const char *letters, int first_code)
     const void *word = next_pointer(reader);
     int64_t choice;
     if (reader->call->is_cblas) {
-        choice = reader->in_arrays ? integer_at(word, reader->group, false) : (int32_t)(uintptr_t)word;
+        choice =
+            reader->in_arrays ? integer_at(word, reader->group, false) : (int32_t)(uintptr_t)word;
         choice -= first_code;
     } else {
         const char *match = strchr(letters, *(const char *)word & ~0x20);

@@ -47,7 +47,8 @@ static inline bool is_tiny(const struct call *call) {
     uint64_t x = (uint64_t)call_integer(call, first), y = (uint64_t)call_integer(call, first + 1);
     uint64_t z = operation == OP_GEMM ? (uint64_t)call_integer(call, first + 2) : x > y ? x : y;
     return (x | y | z) < SMALL_SIZE &&
-           x * y * z * (type_sizes[call->routine->type].parts == 2 ? 4 : 1) < atomic_load_explicit(&unseen_below, memory_order_relaxed) &&
+           x * y * z * (type_sizes[call->routine->type].parts == 2 ? 4 : 1) <
+               atomic_load_explicit(&unseen_below, memory_order_relaxed) &&
            !(operation == OP_GEMM && may_have_zero_alpha(call));
 }
 
@@ -86,7 +87,8 @@ static int read_groups(const struct call *call, struct range which, int64_t *mem
     int invalid = 0;
     for (int64_t i = which.begin; i < which.end && !invalid; i++) {
         arguments_read(call, i, given);
-        reduce(call->routine, given, *members, groups ? &groups[i - which.begin] : &(struct group){0});
+        reduce(call->routine, given, *members,
+               groups ? &groups[i - which.begin] : &(struct group){0});
         *members += given->members;
         invalid = given->invalid;
     }
@@ -134,10 +136,10 @@ static void *examine(const struct call *call, struct frame *frame, struct bindin
     inside = false;
 
     if (logged)
-        report_call(&(struct call_record){(int)(routine - routines), routine->name, given.m, given.n,
-                                          given.k, routine->operation >= OP_BATCH ? members : 0,
-                                          groups && !invalid ? job_flops(&job) : 0,
-                                          report_clock() - started, outcome.reason});
+        report_call(&(struct call_record){
+            (int)(routine - routines), routine->name, given.m, given.n, given.k,
+            routine->operation >= OP_BATCH ? members : 0, groups && !invalid ? job_flops(&job) : 0,
+            report_clock() - started, outcome.reason});
     if (groups != &only)
         free(groups);
     if (invalid && !next)
@@ -164,13 +166,15 @@ __attribute__((noinline)) static void *dispatch_slowly(struct call call, struct 
 void *dispatch(unsigned number, struct frame *frame) {
     const struct symbol *symbol = &symbols[number];
     bool accelerated = symbol->routine != ROUTINE_passed;
-    struct binding *binding = binding_for(&bindings[number], symbol->name, accelerated, frame->return_address);
+    struct binding *binding =
+        binding_for(&bindings[number], symbol->name, accelerated, frame->return_address);
     if (!accelerated) {
         if (!binding->function)
             provider_missing(symbol->name);
         return binding->function;
     }
-    struct call call = {frame, &routines[symbol->routine], symbol->is_cblas, symbol->wide || binding->wide};
+    struct call call = {frame, &routines[symbol->routine], symbol->is_cblas,
+                        symbol->wide || binding->wide};
     if (binding->function && is_tiny(&call))
         return binding->function;
     return dispatch_slowly(call, frame, binding);

@@ -15,8 +15,10 @@ static struct operand view(struct arguments *given, int which, enum transpose op
 }
 
 static void reduce_gemm(struct arguments *given, struct problem *problem) {
-    problem->operand[0][LEFT] = view(given, MATRIX_A, given->transpose[0], LEFT, given->m, given->k);
-    problem->operand[0][RIGHT] = view(given, MATRIX_B, given->transpose[1], RIGHT, given->k, given->n);
+    problem->operand[0][LEFT] =
+        view(given, MATRIX_A, given->transpose[0], LEFT, given->m, given->k);
+    problem->operand[0][RIGHT] =
+        view(given, MATRIX_B, given->transpose[1], RIGHT, given->k, given->n);
 }
 
 /* A structured square matrix on one side of a general one, which is C itself if in place. */
@@ -37,14 +39,16 @@ static void reduce_rank_update(struct arguments *given, int terms, bool hermitia
     problem->terms = terms;
     problem->c.hermitian = hermitian;
     for (int term = 0; term < terms; term++) {
-        struct operand x = view(given, MATRIX_A + term, given->transpose[0], LEFT, given->n, given->k);
+        struct operand x =
+            view(given, MATRIX_A + term, given->transpose[0], LEFT, given->n, given->k);
         problem->operand[term][LEFT] = x;
         x.conjugate ^= hermitian;
         problem->operand[terms - 1 - term][RIGHT] = x;
     }
 }
 
-static void reduce_operands(enum operation operation, struct arguments *given, struct problem *problem) {
+static void reduce_operands(enum operation operation, struct arguments *given,
+                            struct problem *problem) {
     switch (operation) {
     case OP_SYMM:
     case OP_HEMM:
@@ -93,8 +97,10 @@ void reduce(const struct routine *routine, struct arguments *given, int64_t firs
     *group = (struct group){
         .shape = {.terms = 1,
                   .alpha = {given->alpha[0], given->alpha[1]},
-                  .c = {given->matrix[MATRIX_C].data, given->matrix[MATRIX_C].ld,
-                        {given->beta[0], given->beta[1]}, routine->type}},
+                  .c = {given->matrix[MATRIX_C].data,
+                        given->matrix[MATRIX_C].ld,
+                        {given->beta[0], given->beta[1]},
+                        routine->type}},
         .members = given->members,
         .operand = {spacing_of(routine, given, MATRIX_A, first_member),
                     spacing_of(routine, given, MATRIX_B, first_member)},

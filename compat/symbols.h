@@ -5,8 +5,19 @@
 #include "src/problem.h"
 
 enum operation {
-    OP_GEMM, OP_GEMMT, OP_SYMM, OP_HEMM, OP_SYRK, OP_HERK, OP_SYR2K, OP_HER2K, OP_TRMM, OP_TRSM,
-    OP_BATCH, OP_STRIDED, OP_COUNT
+    OP_GEMM,
+    OP_GEMMT,
+    OP_SYMM,
+    OP_HEMM,
+    OP_SYRK,
+    OP_HERK,
+    OP_SYR2K,
+    OP_HER2K,
+    OP_TRMM,
+    OP_TRSM,
+    OP_BATCH,
+    OP_STRIDED,
+    OP_COUNT
 };
 
 #define ROUTINE(name, operation, type) ROUTINE_##name,

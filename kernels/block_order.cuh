@@ -43,7 +43,8 @@ struct BlockOrder {
         work.col = across * kCols;
 
         const band &band = args.band;
-        int edge = min(max(band.offset + (band.right ? across : down) * band.stride, 0), args.depth);
+        int edge =
+            min(max(band.offset + (band.right ? across : down) * band.stride, 0), args.depth);
         int begin = (band.kind == BAND_BEGINS ? edge : 0) / Math::kStepDepth;
         int steps = (band.kind == BAND_ENDS ? edge : args.depth) / Math::kStepDepth - begin;
         work.first_step = begin + steps * work.slice / slices;
@@ -52,8 +53,10 @@ struct BlockOrder {
     }
 
     // Where the work starts in a packed operand, for the tile whose first row is `row`.
-    DEVICE const typename Math::Packed *packed(device_address operand, int row, const Work &work) const {
-        return reinterpret_cast<typename Math::Packed *>(operand + row / PACK_ROWS * args.tile_bytes) +
+    DEVICE const typename Math::Packed *packed(device_address operand, int row,
+                                               const Work &work) const {
+        return reinterpret_cast<typename Math::Packed *>(operand +
+                                                         row / PACK_ROWS * args.tile_bytes) +
                (int64_t(work.first_step) * PACK_ROWS + row % PACK_ROWS) * Math::kStepDepth;
     }
 };

@@ -8,7 +8,8 @@
 template <typename Math>
 struct StageRing {
     using Packed = typename Math::Packed;
-    static constexpr int kSharedBytes = Math::kThreads == BLOCK_THREADS ? HOPPER_SHARED_BYTES : HOPPER_SMALL_SHARED_BYTES;
+    static constexpr int kSharedBytes =
+        Math::kThreads == BLOCK_THREADS ? HOPPER_SHARED_BYTES : HOPPER_SMALL_SHARED_BYTES;
     static constexpr int kLeftElements = Math::kTileRows * Math::kStepDepth;
     static constexpr int kRightElements = Math::kTileCols * Math::kStepDepth;
     static constexpr int kStageBytes = (kLeftElements + kRightElements) * sizeof(Packed);
@@ -51,7 +52,8 @@ struct BulkProducer {
     DEVICE void copy(const BlockOrder<Math> &order, const Work &work, int rank) {
         const multiply_args &args = order.args;
         constexpr int kShare = Ring::kLeftElements / Math::kCluster;
-        int row = work.row + rank * (Math::kTileRows / Math::kCluster), col = work.col + rank * Math::kTileCols;
+        int row = work.row + rank * (Math::kTileRows / Math::kCluster),
+            col = work.col + rank * Math::kTileCols;
         auto *a = order.packed(args.left, row < args.rows ? row : work.row, work);
         auto *b = order.packed(args.right, col < args.cols ? col : work.col, work);
 #pragma unroll 1
@@ -59,7 +61,8 @@ struct BulkProducer {
             Barrier &full = ring.full[at.stage];
             ring.empty[at.stage].wait(at.parity ^ 1);
             full.arrive_expecting(Ring::kStageBytes);
-            bulk_copy<Math::kCluster>(ring.left.line(at.stage) + rank * kShare, a, kShare * sizeof *a, full);
+            bulk_copy<Math::kCluster>(ring.left.line(at.stage) + rank * kShare, a,
+                                      kShare * sizeof *a, full);
             bulk_copy<1>(ring.right.line(at.stage), b, Ring::kRightElements * sizeof *b, full);
             a += PACK_ROWS * Math::kStepDepth;
             b += PACK_ROWS * Math::kStepDepth;

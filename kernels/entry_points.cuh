@@ -5,8 +5,8 @@
 #include "pack.cuh"
 #include "solve.cuh"
 
-#define KERNEL(name, Args, Blocks, ...)                                                                    \
-    extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, Blocks)                                 \
+#define KERNEL(name, Args, Blocks, ...)                                                            \
+    extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, Blocks)                            \
         name(const __grid_constant__ Args args) {                                                  \
         __VA_ARGS__(args);                                                                         \
     }

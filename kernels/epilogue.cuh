@@ -16,11 +16,12 @@ struct OutputIterator {
     int ld, cols_left;
     Predicates rows;
 
-    DEVICE OutputIterator(device_address matrix, int ld, const multiply_args &args, int row, int col)
+    DEVICE OutputIterator(device_address matrix, int ld, const multiply_args &args, int row,
+                          int col)
         : corner(reinterpret_cast<T *>(matrix) + int64_t(col) * ld + row + Math::first_row()),
           ld(ld), cols_left(args.cols - col),
-          rows(predicates_below<Math::kRows / Math::kRun>(row + Math::first_row(),
-                                                          Math::kRunStride, args.rows)) {}
+          rows(predicates_below<Math::kRows / Math::kRun>(row + Math::first_row(), Math::kRunStride,
+                                                          args.rows)) {}
 
     DEVICE TileIterator<T, Math::kRun> column(int j) const {
         return {corner + Math::col(j) * ld, Math::kRunStride};

@@ -22,7 +22,8 @@ template <typename Tiling, bool Right, int Lanes>
 struct FragmentOrder {
     static constexpr int kPackedRows = Right ? 32 : 64; // of one warp in a large tile
     static constexpr int kWarpRows = Right ? 32 : Tiling::kTileRows / 2;
-    static constexpr int kElements = kWarpRows * Tiling::kSliceDepth / Lanes; // per thread and slice
+    static constexpr int kElements =
+        kWarpRows * Tiling::kSliceDepth / Lanes; // per thread and slice
     static constexpr int kVector = kVectorBytes / sizeof(typename Tiling::Packed);
     static constexpr int kAccessStride = Lanes * kVector;
     static constexpr int kSliceElements = kPackedRows * Tiling::kSliceDepth;
@@ -42,7 +43,9 @@ struct FragmentOrder {
         Coordinate at = within(in_slice / kVector % Lanes,
                                in_slice / kAccessStride * kVector + in_slice % kVector);
         return {int(warp % kWarps * kPackedRows) + at.row,
-                int(warp / kWarps * Tiling::kStepDepth + slice % Tiling::kSlices * Tiling::kSliceDepth) + at.depth};
+                int(warp / kWarps * Tiling::kStepDepth +
+                    slice % Tiling::kSlices * Tiling::kSliceDepth) +
+                    at.depth};
     }
 };
 

@@ -31,10 +31,10 @@ struct Barrier {
     }
 
     DEVICE void arrive_expecting(int bytes) {
-        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(
-                         shared_address(this)),
-                     "r"(bytes)
-                     : "memory");
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+            "r"(bytes)
+            : "memory");
     }
 
     DEVICE void wait(int parity) {
@@ -51,7 +51,9 @@ DEVICE void publish_barriers() {
 }
 
 // Orders this thread's ordinary shared-memory accesses before later TMA copies.
-DEVICE void fence_async_copies() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+DEVICE void fence_async_copies() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
 
 DEVICE void sync_cluster() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
@@ -66,11 +68,10 @@ DEVICE void bulk_copy(void *to, const void *from, int bytes, Barrier &landed) {
                      "r"(bytes), "r"(shared_address(&landed))
                      : "memory");
     else
-        asm volatile(BULK_COPY
-                     ".multicast::cluster [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(to)),
-                     "l"(from), "r"(bytes), "r"(shared_address(&landed)),
-                     "h"(uint16_t((1 << Blocks) - 1))
-                     : "memory");
+        asm volatile(
+            BULK_COPY ".multicast::cluster [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(to)),
+            "l"(from), "r"(bytes), "r"(shared_address(&landed)), "h"(uint16_t((1 << Blocks) - 1))
+            : "memory");
 #undef BULK_COPY
 }
 
@@ -142,8 +143,12 @@ DEVICE void wgmma(Fragment<float, Sums> &sums, uint64_t a, uint64_t b) {
     }
 }
 
-DEVICE void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+DEVICE void wgmma_begin() {
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+DEVICE void wgmma_commit() {
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
 
 // Naming the sums keeps the compiler from reading them before the wait.
 template <int Pending, int Sums>

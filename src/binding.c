@@ -40,7 +40,8 @@ static struct binding *bind_caller(binding_list *list, const char *symbol, bool 
     if (provider.universal) {
         binding->span = UINTPTR_MAX;
     } else if (!provider.guessed && object &&
- (object_is_program(object_root(object)) || object_on_unload(object, forget_addresses, binding))) {
+               (object_is_program(object_root(object)) ||
+                object_on_unload(object, forget_addresses, binding))) {
         binding->start = (uintptr_t)caller->dlfo_map_start;
         binding->span = binding->caller_size;
     }
@@ -52,7 +53,8 @@ static struct binding *bind_caller(binding_list *list, const char *symbol, bool 
     return binding;
 }
 
-struct binding *binding_search(binding_list *list, const char *symbol, bool computable, const void *caller) {
+struct binding *binding_search(binding_list *list, const char *symbol, bool computable,
+                               const void *caller) {
     struct dl_find_object object;
     if (_dl_find_object((void *)caller, &object) != 0)
         object = (struct dl_find_object){0};

@@ -9,7 +9,8 @@
 
 struct binding {
     /* The code addresses it serves. Empty once the caller is unloaded, or if we would not hear of
-     * that, since another may take its place. It is then known by its size and path, more slowly. */
+     * that, since another may take its place. It is then known by its size and path, more slowly.
+     */
     uintptr_t start;
     _Atomic uintptr_t span;
     void *function; /* NULL if no CPU BLAS has it */
@@ -25,12 +26,15 @@ struct binding {
 typedef _Atomic(struct binding *) binding_list;
 
 /* `computable` says that gpublas can do without the symbol. */
-struct binding *binding_search(binding_list *list, const char *symbol, bool computable, const void *caller);
+struct binding *binding_search(binding_list *list, const char *symbol, bool computable,
+                               const void *caller);
 
-static inline struct binding *binding_for(binding_list *list, const char *symbol, bool computable, const void *caller) {
+static inline struct binding *binding_for(binding_list *list, const char *symbol, bool computable,
+                                          const void *caller) {
     struct binding *binding = atomic_load_explicit(list, memory_order_acquire);
     for (; binding; binding = binding->next)
-        if ((uintptr_t)caller - binding->start < atomic_load_explicit(&binding->span, memory_order_relaxed))
+        if ((uintptr_t)caller - binding->start <
+            atomic_load_explicit(&binding->span, memory_order_relaxed))
             return binding;
     return binding_search(list, symbol, computable, caller);
 }

@@ -9,7 +9,13 @@
 
 enum routine { GEMM, TRSM };
 
-enum { CBLAS_COLUMN_MAJOR = 102, CBLAS_NO_TRANS = 111, CBLAS_UPPER = 121, CBLAS_NON_UNIT = 131, CBLAS_LEFT = 141 };
+enum {
+    CBLAS_COLUMN_MAJOR = 102,
+    CBLAS_NO_TRANS = 111,
+    CBLAS_UPPER = 121,
+    CBLAS_NON_UNIT = 131,
+    CBLAS_LEFT = 141
+};
 
 void blas_init(struct blas *blas, void *library) {
     static const char *const counters[] = {
@@ -68,15 +74,17 @@ void blas_gemm(struct blas *blas, const struct problem *problem) {
 
     void *cblas, *fortran = find(blas, GEMM, type, &cblas);
 #define CALL_CBLAS(scalar, alpha, beta)                                                            \
-    ((void (*)(int, integer, integer, integer, integer, integer, scalar, address, integer, address, \
-               integer, scalar, address, integer))cblas)(                                          \
+    ((void (*)(int, integer, integer, integer, integer, integer, scalar, address, integer,         \
+               address, integer, scalar, address, integer))cblas)(                                 \
         CBLAS_COLUMN_MAJOR, CBLAS_NO_TRANS + op_a, CBLAS_NO_TRANS + op_b, problem->size[LEFT],     \
-        problem->size[RIGHT], problem->depth, alpha, a->data, a->ld, b->data, b->ld, beta, c->data, c->ld)
+        problem->size[RIGHT], problem->depth, alpha, a->data, a->ld, b->data, b->ld, beta,         \
+        c->data, c->ld)
     if (fortran)
         ((void (*)(address, address, address, address, address, address, address, address, address,
                    address, address, address, address, size_t, size_t))fortran)(
-            &"NTC"[op_a], &"NTC"[op_b], &problem->size[LEFT], &problem->size[RIGHT], &problem->depth,
-            alpha, a->data, &a->ld, b->data, &b->ld, beta, c->data, &c->ld, 1, 1);
+            &"NTC"[op_a], &"NTC"[op_b], &problem -> size[LEFT], &problem -> size[RIGHT],
+            &problem -> depth, alpha, a -> data, &a -> ld, b -> data, &b -> ld, beta, c -> data,
+            &c -> ld, 1, 1);
     else if (type == TYPE_S)
         CALL_CBLAS(float, (float)problem->alpha[0], (float)c->beta[0]);
     else if (type == TYPE_D)
@@ -89,16 +97,18 @@ void blas_gemm(struct blas *blas, const struct problem *problem) {
 void blas_trsm(struct blas *blas, const struct problem *problem, int side,
                const struct operand *triangle) {
     const struct output *c = &problem->c;
-    integer op = triangle->transposed != (side == RIGHT), lower = triangle->lower != triangle->transposed;
+    integer op = triangle->transposed != (side == RIGHT),
+            lower = triangle->lower != triangle->transposed;
     double one[2];
     blas_store_scalar(c->type, (double[]){1, 0}, one);
 
     void *cblas, *fortran = find(blas, TRSM, c->type, &cblas);
 #define CALL_CBLAS(scalar, alpha)                                                                  \
-    ((void (*)(int, integer, integer, integer, integer, integer, integer, scalar, address, integer, \
-               address, integer))cblas)(CBLAS_COLUMN_MAJOR, CBLAS_LEFT + side, CBLAS_UPPER + lower, \
-        CBLAS_NO_TRANS + op, CBLAS_NON_UNIT, problem->size[LEFT], problem->size[RIGHT], alpha,     \
-        triangle->data, triangle->ld, c->data, c->ld)
+    ((void (*)(int, integer, integer, integer, integer, integer, integer, scalar, address,         \
+               integer, address, integer))cblas)(                                                  \
+        CBLAS_COLUMN_MAJOR, CBLAS_LEFT + side, CBLAS_UPPER + lower, CBLAS_NO_TRANS + op,           \
+        CBLAS_NON_UNIT, problem->size[LEFT], problem->size[RIGHT], alpha, triangle->data,          \
+        triangle->ld, c->data, c->ld)
     if (fortran)
         ((void (*)(address, address, address, address, address, address, address, address, address,
                    address, address, size_t, size_t, size_t, size_t))fortran)(

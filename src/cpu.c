@@ -43,7 +43,8 @@ static void apply_fill(const struct operand *x, enum element_type type, int64_t 
 static struct operand gather(const struct operand *x, enum element_type type, struct range rows,
                              struct range depth, char *buffer) {
     const struct type_sizes *sizes = &type_sizes[type];
-    int64_t height = length(x->transposed ? depth : rows), width = length(x->transposed ? rows : depth);
+    int64_t height = length(x->transposed ? depth : rows),
+            width = length(x->transposed ? rows : depth);
     const char *corner = operand_at(x, sizes->input, rows.begin, depth.begin);
     for (int64_t j = 0; j < width; j++) {
         const char *from = corner + j * x->ld * sizes->input;
@@ -60,7 +61,8 @@ static struct operand gather(const struct operand *x, enum element_type type, st
         for (int64_t i = 0; x->conjugate && i < height; i++)
             negate_imaginary(to + i * sizes->sum, sizes->sum);
     }
-    return (struct operand){.data = buffer, .ld = height, .transposed = x->transposed, .lower = x->lower};
+    return (struct operand){
+        .data = buffer, .ld = height, .transposed = x->transposed, .lower = x->lower};
 }
 
 /* The tile is finished in the workspace before any of it is written, so C may be an operand. */
@@ -100,8 +102,8 @@ static void compute_tile(const struct problem *problem, const struct range tile[
     }
     if (problem->solve && !empty) {
         int side = problem_triangle(problem);
-        struct operand triangle = gather(&problem->operand[0][side], type, tile[side], tile[side],
-                                         work->operand[side]);
+        struct operand triangle =
+            gather(&problem->operand[0][side], type, tile[side], tile[side], work->operand[side]);
         blas_trsm(blas, &step, side, &triangle);
     }
     merge(&problem->c, tile, work->sums, rows * size, size);
@@ -118,18 +120,21 @@ static bool is_plain_gemm(const struct problem *problem) {
     return plain;
 }
 
-static void plain_gemm(const struct problem *problem, const struct range block[2], struct blas *blas) {
+static void plain_gemm(const struct problem *problem, const struct range block[2],
+                       struct blas *blas) {
     int64_t size = type_sizes[problem->c.type].input;
     struct problem part = *problem;
     for (int side = LEFT; side <= RIGHT; side++) {
         part.size[side] = length(block[side]);
-        part.operand[0][side].data = operand_at(&problem->operand[0][side], size, block[side].begin, 0);
+        part.operand[0][side].data =
+            operand_at(&problem->operand[0][side], size, block[side].begin, 0);
     }
     part.c.data += (block[LEFT].begin + block[RIGHT].begin * part.c.ld) * size;
     blas_gemm(blas, &part);
 }
 
-static void compute_tiles(const struct problem *problem, const struct range block[2], struct blas *blas) {
+static void compute_tiles(const struct problem *problem, const struct range block[2],
+                          struct blas *blas) {
     int64_t size = type_sizes[problem->c.type].sum;
     int64_t longest = max64(length(block[LEFT]), length(block[RIGHT]));
     struct workspace work = {.edge = min64(longest, problem->solve ? TILE_DEPTH : TILE_EDGE),
@@ -157,7 +162,8 @@ static void compute_tiles(const struct problem *problem, const struct range bloc
     free(large);
 }
 
-void cpu_compute_block(const struct problem *problem, const struct range block[2], struct blas *blas) {
+void cpu_compute_block(const struct problem *problem, const struct range block[2],
+                       struct blas *blas) {
     if (is_plain_gemm(problem)) {
         plain_gemm(problem, block, blas);
         return;

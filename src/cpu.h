@@ -7,7 +7,8 @@
 #include "problem.h"
 
 /* For an in-place routine, the blocks that problem_descends puts first must be done already. */
-void cpu_compute_block(const struct problem *problem, const struct range block[2], struct blas *blas);
+void cpu_compute_block(const struct problem *problem, const struct range block[2],
+                       struct blas *blas);
 void cpu_compute_group(const struct group *group, struct blas *blas);
 
 #endif

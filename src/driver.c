@@ -24,7 +24,8 @@ const char *driver_error_name(CUresult error) {
 static bool resolve(void *library) {
     bool complete = true;
 #define TEXT(name) #name
-#define RESOLVE(name) complete &= (driver.name = (__typeof__(name) *)dlsym(library, TEXT(name))) != NULL;
+#define RESOLVE(name)                                                                              \
+    complete &= (driver.name = (__typeof__(name) *)dlsym(library, TEXT(name))) != NULL;
     DRIVER_FUNCTIONS(RESOLVE)
     dlerror();
     return complete;
@@ -33,15 +34,19 @@ static bool resolve(void *library) {
 bool driver_start(struct obstacle *obstacle) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return obstruct(obstacle, "the NVIDIA driver is not installed (%s); install it, or start "
-                                  "the container with access to the GPU", dlerror());
+        return obstruct(obstacle,
+                        "the NVIDIA driver is not installed (%s); install it, or start "
+                        "the container with access to the GPU",
+                        dlerror());
 
     int needed = CUDA_VERSION / 1000;
     bool complete = resolve(library);
     CUresult result = complete ? driver.cuDriverGetVersion(&driver.version) : CUDA_SUCCESS;
     if (!complete || (result == CUDA_SUCCESS && driver.version / 1000 < needed))
-        return obstruct(obstacle, "the NVIDIA driver is too old for CUDA %d; update it, or build "
-                                  "gpublas with an older CUDA Toolkit", needed);
+        return obstruct(obstacle,
+                        "the NVIDIA driver is too old for CUDA %d; update it, or build "
+                        "gpublas with an older CUDA Toolkit",
+                        needed);
 
     if (result == CUDA_SUCCESS)
         result = driver.cuInit(0);
@@ -57,6 +62,7 @@ bool driver_start(struct obstacle *obstacle) {
         return obstruct(obstacle, "CUDA cannot start here, as happens in a fork of a process that "
                                   "has used it; start workers by spawning them");
     default:
-        return obstruct(obstacle, "CUDA did not start (%s); check nvidia-smi", driver_error_name(result));
+        return obstruct(obstacle, "CUDA did not start (%s); check nvidia-smi",
+                        driver_error_name(result));
     }
 }

@@ -8,11 +8,19 @@ EMBED(portable_image, "kernels/portable.fatbin");
 EMBED(hopper_image, "kernels/hopper.fatbin");
 
 #define KERNEL_NAME(name) #name,
-const char kernel_names[KERNEL_COUNT][20] = {KERNEL_LIST(KERNEL_NAME) HOPPER_KERNEL_LIST(KERNEL_NAME)};
+const char kernel_names[KERNEL_COUNT][20] = {KERNEL_LIST(KERNEL_NAME)
+                                                 HOPPER_KERNEL_LIST(KERNEL_NAME)};
 
-#define FULL_PRECISION(real, type) \
-    {KERNEL_pack_##real, {KERNEL_multiply_##real, KERNEL_multiply_small_##real}, KERNEL_solve_##type, PACK_DEPTH}
-#define HALF_PRECISION(format) {KERNEL_pack_##format, {KERNEL_multiply_s##format, KERNEL_multiply_small_s##format}, .pack_depth = PACK_DEPTH_HALF}
+#define FULL_PRECISION(real, type)                                                                 \
+    {                                                                                              \
+        KERNEL_pack_##real, {KERNEL_multiply_##real, KERNEL_multiply_small_##real},                \
+            KERNEL_solve_##type, PACK_DEPTH                                                        \
+    }
+#define HALF_PRECISION(format)                                                                     \
+    {                                                                                              \
+        KERNEL_pack_##format, {KERNEL_multiply_s##format, KERNEL_multiply_small_s##format},        \
+            .pack_depth = PACK_DEPTH_HALF                                                          \
+    }
 
 const struct type_kernels type_kernels[TYPE_COUNT] = {
     [TYPE_S] = FULL_PRECISION(s, s), [TYPE_D] = FULL_PRECISION(d, d),
@@ -35,7 +43,9 @@ const struct family portable_family = {
 #define PERSISTENT HOPPER_THREADS, HOPPER_SHARED_BYTES, true, 1
 #define LARGE {PACK_ROWS, PACK_ROWS}, 1, PERSISTENT
 #define CLUSTERED(rows) {rows, HOPPER_HALF_TILE}, HOPPER_HALF_CLUSTER, PERSISTENT
-#define SMALL {HOPPER_SMALL_TILE, HOPPER_SMALL_TILE}, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES, false, 2
+#define SMALL                                                                                      \
+    {HOPPER_SMALL_TILE, HOPPER_SMALL_TILE}, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES,    \
+        false, 2
 
 const struct family hopper_family = {
     .name = "hopper",
@@ -43,10 +53,12 @@ const struct family hopper_family = {
     .kernels = KERNEL_COUNT,
     .shapes[PRECISION_SINGLE] = {LARGE, 4, 8, .tile_cost = 48, .efficiency = 90},
     .shapes[PRECISION_DOUBLE] = {LARGE, 8, 8, .tile_cost = 48, .efficiency = 165},
-    .shapes[PRECISION_HALF] = {CLUSTERED(HOPPER_HALF_TILE), 2, 4, .tile_cost = 384, .efficiency = 900},
+    .shapes[PRECISION_HALF] = {CLUSTERED(HOPPER_HALF_TILE), 2, 4, .tile_cost = 384,
+                               .efficiency = 900},
     .small_shapes[PRECISION_SINGLE] = {SMALL, 4, 8, .tile_cost = 48, .efficiency = 85},
     .small_shapes[PRECISION_DOUBLE] = {SMALL, 8, 8, .tile_cost = 48, .efficiency = 150},
-    .small_shapes[PRECISION_HALF] = {CLUSTERED(HOPPER_HALF_TILE / 2), 2, 4, .tile_cost = 448, .efficiency = 780},
+    .small_shapes[PRECISION_HALF] = {CLUSTERED(HOPPER_HALF_TILE / 2), 2, 4, .tile_cost = 448,
+                                     .efficiency = 780},
 };
 
 enum precision type_precision(enum element_type type) {

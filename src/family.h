@@ -22,8 +22,8 @@ struct multiply_shape {
     int tile[2]; /* rows and columns of C in one unit of work */
     int cluster; /* blocks that share it */
     int threads, shared_bytes;
-    bool persistent;           /* blocks loop over the work, so the grid is no larger than the GPU */
-    int crowd;                 /* blocks that it takes to keep a multiprocessor busy */
+    bool persistent; /* blocks loop over the work, so the grid is no larger than the GPU */
+    int crowd;       /* blocks that it takes to keep a multiprocessor busy */
     int packed_size, sum_size; /* bytes of a real element */
     int tile_cost;             /* the depth that takes as long as writing out a tile */
     int efficiency;            /* sustained speed, in percent of the FP32 (or FP64) units' peak */

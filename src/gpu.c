@@ -100,8 +100,10 @@ static bool open_device(void) {
     device.family = description.speed.family;
     CUresult result = device_enter(&device);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
-        return obstruct(&obstacle, "GPU %d is full, or host memory cannot be pinned; see what "
-                                   "nvidia-smi shows on it, and ulimit -l", description.index);
+        return obstruct(&obstacle,
+                        "GPU %d is full, or host memory cannot be pinned; see what "
+                        "nvidia-smi shows on it, and ulimit -l",
+                        description.index);
     if (result != CUDA_SUCCESS)
         return obstruct(&obstacle, "GPU %d (%s) cannot be used (%s); check nvidia-smi",
                         description.index, description.name, driver_error_name(result));
@@ -129,7 +131,8 @@ enum reason gpu_start(bool wait) {
         /* The driver's threads inherit the mask, and must not take the program's signals. */
         sigset_t mask = host_block_signals();
         enum reason expected = REASON_NOT_STARTED;
-        atomic_compare_exchange_strong(&status, &expected, open_device() ? REASON_NONE : REASON_NO_GPU);
+        atomic_compare_exchange_strong(&status, &expected,
+                                       open_device() ? REASON_NONE : REASON_NO_GPU);
         host_restore_signals(&mask);
     }
     pthread_mutex_unlock(&turn);

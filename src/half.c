@@ -9,10 +9,10 @@ union word {
 };
 
 enum {
-    DROPPED = 13,                /* FP32 has this many more fraction bits */
-    REBIAS = (127 - 15) << 23,   /* between the two exponent fields */
-    LEAST_NORMAL = 113 << 23,    /* 2^-14 in FP32 */
-    OVERFLOW_AT = 143 << 23,     /* 2^16 */
+    DROPPED = 13,              /* FP32 has this many more fraction bits */
+    REBIAS = (127 - 15) << 23, /* between the two exponent fields */
+    LEAST_NORMAL = 113 << 23,  /* 2^-14 in FP32 */
+    OVERFLOW_AT = 143 << 23,   /* 2^16 */
     FLOAT_INFINITY = 0x7f800000,
     HALF_INFINITY = 0x7c00,
     HALF_QUIET = 0x0200,

@@ -62,7 +62,8 @@ int host_cpu_quota(const char *membership, const char *root) {
         char *rest = line;
         strsep(&rest, ":");
         char *controllers = strsep(&rest, ":"), *group = strsep(&rest, "\n");
-        if (!group || (*controllers && !strstr(controllers, "cpu,") && strcmp(controllers, "cpu") != 0))
+        if (!group ||
+            (*controllers && !strstr(controllers, "cpu,") && strcmp(controllers, "cpu") != 0))
             continue;
         /* A limit on any enclosing group applies too. */
         for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
@@ -83,7 +84,8 @@ static void describe(void) {
     cpu_set_t mask;
     host.allowed = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : online;
     host.quota = quota ? quota : online;
-    host.cores = (int)ceil_div(online, host_read_number("/sys/devices/system/cpu/smt/active") ? 2 : 1);
+    host.cores =
+        (int)ceil_div(online, host_read_number("/sys/devices/system/cpu/smt/active") ? 2 : 1);
     host.core_peak = CORE_HERTZ * (CPU_FEATURE_ACTIVE(AVX512F) ? 32 : 16);
 }
 

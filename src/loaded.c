@@ -51,10 +51,12 @@ int __cxa_atexit(void (*function)(void *), void *argument, void *owner); /* NOLI
 bool object_on_unload(const struct link_map *object, void (*notice)(void *), void *context) {
     enum { PACKED_RELOCATIONS = 36 }; /* DT_RELR, which would hide it */
     const ElfW(Dyn) *bytes = dynamic_entry(object, DT_RELASZ, 0);
-    if (!bytes || dynamic_entry(object, PACKED_RELOCATIONS, 0) || !object_mentions(object, "__cxa_finalize"))
+    if (!bytes || dynamic_entry(object, PACKED_RELOCATIONS, 0) ||
+        !object_mentions(object, "__cxa_finalize"))
         return false;
     bool found = false;
-    const ElfW(Rela) *entry = dynamic_table(object, DT_RELA), *end = entry + bytes->d_un.d_val / sizeof *entry;
+    const ElfW(Rela) *entry = dynamic_table(object, DT_RELA),
+                     *end = entry + bytes->d_un.d_val / sizeof *entry;
     for (; entry < end; entry++) {
         if (entry->r_info != R_X86_64_RELATIVE || entry->r_offset != (ElfW(Addr))entry->r_addend)
             continue;

@@ -76,7 +76,8 @@ void log_write(const char *text, size_t count) {
     int file = pattern ? open_log(pattern) : -1;
     if (pattern && file < 0 && !atomic_flag_test_and_set(&warned))
         log_warning("GPUBLAS_LOG_FILE=%s is ignored (%s): it takes the path of a file that can be "
-                    "written", pattern, strerrordesc_np(errno));
+                    "written",
+                    pattern, strerrordesc_np(errno));
     write_all(file < 0 ? STDERR_FILENO : file, text, count);
     if (file >= 0)
         close(file);

@@ -61,13 +61,15 @@ void merge(const struct output *c, const struct range block[2], const char *prod
            int64_t element_size) {
     int64_t size = type_sizes[c->type].output;
     for (int64_t j = block[RIGHT].begin; j < block[RIGHT].end; j++, product += pitch) {
-        struct range rows = intersect(block[LEFT], (struct range){c->part == PART_LOWER ? j : 0,
-                                                                  c->part == PART_UPPER ? j + 1 : INT64_MAX});
+        struct range rows =
+            intersect(block[LEFT], (struct range){c->part == PART_LOWER ? j : 0,
+                                                  c->part == PART_UPPER ? j + 1 : INT64_MAX});
         if (length(rows) == 0)
             continue;
         char *column = c->data + j * c->ld * size;
         update(c, column + rows.begin * size,
-               product + (rows.begin - block[LEFT].begin) * element_size, length(rows), element_size);
+               product + (rows.begin - block[LEFT].begin) * element_size, length(rows),
+               element_size);
         if (c->hermitian && rows.begin <= j && j < rows.end)
             memset(column + j * size + size / 2, 0, (size_t)size / 2);
     }

@@ -85,7 +85,8 @@ static double gpu_seconds(const struct problem *problem, const struct cpu_speed 
     double passes = (double)repeats[LEFT] * (double)repeats[RIGHT] *
                     (double)ceil_div(problem->depth, plan.slab);
 
-    double copies = (bytes.up + bytes.down) / smaller(THREAD_COPY_RATE * cpu->copy_threads, HOST_COPY_RATE);
+    double copies =
+        (bytes.up + bytes.down) / smaller(THREAD_COPY_RATE * cpu->copy_threads, HOST_COPY_RATE);
     double link = (larger(bytes.up, bytes.down) + smaller(bytes.up, bytes.down) / 2) / gpu->link;
     double kernels = kernel_seconds(problem, machine, gpu);
     if (problem->solve)

@@ -9,9 +9,9 @@
 enum { POLLS_BEFORE_YIELD = 200, POLLS_BEFORE_SLEEP = 4000, SLEEP_NS = 20000 };
 
 struct slot {
-    struct step step;
-    int64_t position; /* in the lane's pinned ring */
     _Alignas(64) struct copy copy;
+    _Alignas(64) struct step step;
+    int64_t position; /* in the lane's pinned ring */
 };
 
 /* A lane's steps pass these counts in turn. `placed` steps have pinned memory, `finished` ones
@@ -61,7 +61,8 @@ static bool place(struct pipeline *pipeline, enum lane lane) {
         int64_t bytes = transfer_bytes(slot);
         slot->position = ring_position(queue->head, bytes, PINNED_RING_BYTES);
         int64_t span = slot->position + bytes - slot_at(lane, queue->retired)->position;
-        if (span > PINNED_RING_BYTES || slot->step.after[LANE_DOWN] > pipeline->queues[LANE_DOWN].retired)
+        if (span > PINNED_RING_BYTES ||
+            slot->step.after[LANE_DOWN] > pipeline->queues[LANE_DOWN].retired)
             return false;
         queue->head = slot->position + bytes;
     }
@@ -125,7 +126,8 @@ static bool finish(struct pipeline *pipeline, enum lane lane) {
     struct queue *queue = &pipeline->queues[lane];
     if (queue->finished == queue->issued)
         return false;
-    CUresult result = driver.cuEventQuery(pipeline->device->events[lane][queue->finished % LANE_STEPS]);
+    CUresult result =
+        driver.cuEventQuery(pipeline->device->events[lane][queue->finished % LANE_STEPS]);
     if (result == CUDA_ERROR_NOT_READY || !succeeded(pipeline, result))
         return false;
     struct slot *slot = slot_at(lane, queue->finished++);

@@ -12,8 +12,8 @@
 enum {
     PANELS = 20, /* to aim for in a whole call */
     LEAST_STRIPS = 8,
-    RING_PARTS = 4,     /* panels or strips that a ring holds */
-    RING_SHARE = 32,    /* one of them takes at most this fraction of the memory */
+    RING_PARTS = 4,  /* panels or strips that a ring holds */
+    RING_SHARE = 32, /* one of them takes at most this fraction of the memory */
     MOST_SPLIT_WAVES = 4
 };
 
@@ -39,15 +39,17 @@ static int64_t panel_traffic(const struct problem *problem, const struct machine
     double m = (double)problem->size[LEFT], n = (double)problem->size[RIGHT];
     double share = ((m + n) * (double)problem->depth + m * n) *
                    (double)type_sizes[problem->c.type].input / PANELS;
-    int64_t bytes = share < (double)LARGEST_PANEL_BYTES ? (int64_t)share : LARGEST_PANEL_BYTES;
-    return min64(max64(bytes, LEAST_PANEL_BYTES), machine->memory / RING_SHARE);
+    int64_t bytes = share < 0x1p62 ? (int64_t)share : INT64_MAX;
+    return min64(clamp64(bytes, LEAST_PANEL_BYTES, LARGEST_PANEL_BYTES),
+                 machine->memory / RING_SHARE);
 }
 
 static int64_t panel_rows(const struct problem *problem, const struct machine *machine,
                           const struct plan *plan, int side, int64_t traffic) {
     const struct type_sizes *sizes = &type_sizes[problem->c.type];
     int64_t row_bytes = min64(plan->slab, problem->depth) * sizes->input;
-    int64_t result_bytes = plan->block[!side] * sizes->output / ceil_div(problem->depth, plan->slab);
+    int64_t result_bytes =
+        plan->block[!side] * sizes->output / ceil_div(problem->depth, plan->slab);
     int64_t rows = traffic / (row_bytes + result_bytes);
 
     /* A shallow panel costs little to wait for, and a wider one makes strips that fill the GPU. */
@@ -94,7 +96,8 @@ static void complete(const struct problem *problem, const struct machine *machin
         plan->strip_bytes = plan->panel[side] * plan->block[!side] * element;
         panel_bytes = max64(panel_bytes, plan->strip_bytes);
     }
-    plan->least_strip_area = min64(machine_width(machine, shape) * tile_area(shape) * 7 / 8, area / LEAST_STRIPS);
+    plan->least_strip_area =
+        min64(machine_width(machine, shape) * tile_area(shape) * 7 / 8, area / LEAST_STRIPS);
     plan->piece_bytes = clamp64(traffic / 2, LEAST_PIECE_BYTES, LARGEST_PIECE_BYTES);
 
     int64_t tile_bytes = tile_area(shape) * shape->sum_size;

@@ -24,7 +24,7 @@ struct machine {
 };
 
 enum region {
-    REGION_LEFT,    /* packed operands */
+    REGION_LEFT, /* packed operands */
     REGION_RIGHT,
     REGION_RAW,     /* a ring of panels as they arrived */
     REGION_STRIPS,  /* a ring of strips waiting to leave */

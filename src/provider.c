@@ -28,7 +28,8 @@ static void *usable(void *function) {
     void *library = object && !object_is_program(object) ? reopen(object->l_name) : NULL;
     if (!library)
         return NULL;
-    bool loops = defines(library, object, "gpublas_version") || defines(library, object, "lbt_forward");
+    bool loops =
+        defines(library, object, "gpublas_version") || defines(library, object, "lbt_forward");
     dlclose(library);
     return loops ? NULL : function;
 }
@@ -144,7 +145,8 @@ static void ignore_override(const char *cause) {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&warned))
         log_warning("GPUBLAS_BLAS=%s is ignored (%s): it takes the name or path of a CPU BLAS "
-                    "library with the program's integer width", settings()->blas, cause);
+                    "library with the program's integer width",
+                    settings()->blas, cause);
 }
 
 static struct provider overridden(const char *symbol, struct provider own) {
@@ -179,6 +181,7 @@ struct provider provider_find(const char *symbol, const struct link_map *caller,
 
 void provider_missing(const char *symbol) {
     log_warning("no CPU BLAS has %s, so the call cannot be computed; install OpenBLAS (Debian and "
-                "Ubuntu: apt install libopenblas0), or name a BLAS library in GPUBLAS_BLAS", symbol);
+                "Ubuntu: apt install libopenblas0), or name a BLAS library in GPUBLAS_BLAS",
+                symbol);
     _exit(127);
 }

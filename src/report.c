@@ -37,8 +37,9 @@ static void print_row(FILE *table, const struct totals *row) {
         calls += row->calls[reason];
     double flops = row->flops[0] + row->flops[1];
     int64_t gigaflops = time > 0 ? (int64_t)(flops / (double)time) : 0;
-    fprintf(table, "gpublas: %-19s %9" PRId64 " " FIXED_IN(6) " %6.0f%% " FIXED_IN(4) " ", row->name, calls,
-            FIXED_PARTS(time / 1000000), flops > 0 ? 100 * row->flops[1] / flops : 0, FIXED_PARTS(gigaflops));
+    fprintf(table, "gpublas: %-19s %9" PRId64 " " FIXED_IN(6) " %6.0f%% " FIXED_IN(4) " ",
+            row->name, calls, FIXED_PARTS(time / 1000000),
+            flops > 0 ? 100 * row->flops[1] / flops : 0, FIXED_PARTS(gigaflops));
     for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
         if (row->calls[reason])
             fprintf(table, " %s=%" PRId64, reason_word(reason), row->calls[reason]);
@@ -51,7 +52,8 @@ static void print_summary(void) {
     FILE *table = has_calls ? open_memstream(&text, &count) : NULL;
     if (!table)
         return;
-    fprintf(table, "gpublas: summary of %s (process %d)\n", program_invocation_short_name, (int)getpid());
+    fprintf(table, "gpublas: summary of %s (process %d)\n", program_invocation_short_name,
+            (int)getpid());
     fprintf(table, "gpublas: %-19s %9s %10s %7s %8s  %s\n", "routine", "calls", "seconds", "on GPU",
             "TFLOP/s", "why on CPU");
     for (int routine = 0; routine < REPORT_ROUTINES; routine++)
@@ -98,7 +100,8 @@ void report_call(const struct call_record *call) {
     if (call->batch)
         snprintf(batch, sizeof batch, " batch=%" PRId64, call->batch);
     bool on_gpu = call->reason == REASON_NONE;
-    log_note("%s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " route=%s ms=" FIXED_IN(1) "%s%s%s", call->name,
-             call->m, call->n, call->k, on_gpu ? "gpu" : "cpu", FIXED_PARTS(call->nanoseconds / 1000),
+    log_note("%s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " route=%s ms=" FIXED_IN(1) "%s%s%s",
+             call->name, call->m, call->n, call->k, on_gpu ? "gpu" : "cpu",
+             FIXED_PARTS(call->nanoseconds / 1000),
              on_gpu ? "" : " why=", reason_word(call->reason), batch);
 }

@@ -51,7 +51,8 @@ struct attempt {
     int64_t merged;
 };
 
-static double gpu_seconds(const struct attempt *attempt, const struct gpu_speed *gpu, int64_t memory) {
+static double gpu_seconds(const struct attempt *attempt, const struct gpu_speed *gpu,
+                          int64_t memory) {
     return model_gpu_seconds(attempt->job, &attempt->cpu, gpu, memory);
 }
 
@@ -73,11 +74,13 @@ static enum reason decide(const struct attempt *attempt, double *seconds) {
     if (attempt->cpu_seconds < CALL_SECONDS)
         return REASON_SMALL;
     if (gpu_status() != REASON_NONE) {
-        double gain = attempt->cpu_seconds - gpu_seconds(attempt, &assumed_gpu, route_memory_limit());
+        double gain =
+            attempt->cpu_seconds - gpu_seconds(attempt, &assumed_gpu, route_memory_limit());
         if (gain <= 0)
             return REASON_SMALL;
+        int64_t lost = nanoseconds(gain);
         if (gpu_status() == REASON_NOT_STARTED &&
-            (time_lost += nanoseconds(gain)) < nanoseconds(CUDA_START_SECONDS))
+            atomic_fetch_add(&time_lost, lost) + lost < nanoseconds(CUDA_START_SECONDS))
             return REASON_NOT_STARTED;
         enum reason reason = start_gpu(false);
         if (reason != REASON_NONE)
@@ -172,7 +175,8 @@ struct outcome route_job(const char *name, const struct job *job, struct blas *b
     int cancel_state;
     unsigned float_state = host_enter_default_float_state();
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    struct outcome outcome = job_flops(job) == 0 ? (struct outcome){REASON_EMPTY, false} : route(name, job, blas);
+    struct outcome outcome =
+        job_flops(job) == 0 ? (struct outcome){REASON_EMPTY, false} : route(name, job, blas);
     pthread_setcancelstate(cancel_state, NULL);
     host_restore_float_state(float_state);
     return outcome;

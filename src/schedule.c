@@ -49,7 +49,8 @@ static void load_panel(struct writer *writer, int side, struct range rows, bool 
 /* Multiplies the last slab for a part of C and sends it back, in strips that fit the ring. */
 static void finish_part(struct writer *writer, const struct range part[2], bool accumulate) {
     const struct problem *problem = writer->problem;
-    int64_t tiles = writer->plan->strip_bytes / output_transfer_size(&problem->c) / CUT_UNIT / CUT_UNIT;
+    int64_t tiles =
+        writer->plan->strip_bytes / output_transfer_size(&problem->c) / CUT_UNIT / CUT_UNIT;
     int64_t down = ceil_div(length(part[LEFT]), CUT_UNIT);
     int64_t across = ceil_div(length(part[RIGHT]), CUT_UNIT);
     down = ceil_div(down, ceil_div(down, max64(1, tiles / min64(across, 2))));
@@ -80,7 +81,8 @@ static int next_side(const struct range rest[2], const struct range loaded[2]) {
  * and each arrival frees a part of C while later panels are still on their way. */
 static void stream_slab(struct writer *writer, bool first, bool last) {
     const struct problem *problem = writer->problem;
-    bool both = problem_is_mirrored(problem) && range_equal(writer->block[LEFT], writer->block[RIGHT]);
+    bool both =
+        problem_is_mirrored(problem) && range_equal(writer->block[LEFT], writer->block[RIGHT]);
     struct range rest[2] = {writer->block[LEFT], writer->block[RIGHT]}, loaded[2] = {{0}};
     while (length(rest[LEFT]) > 0 || length(rest[RIGHT]) > 0) {
         int side = next_side(rest, loaded);
@@ -88,7 +90,8 @@ static void stream_slab(struct writer *writer, bool first, bool last) {
         part[side] = (struct range){0};
         while (next_side(rest, loaded) == side &&
                length(part[LEFT]) * length(part[RIGHT]) < writer->plan->least_strip_area &&
-               next_piece(&rest[side], writer->plan->panel[side], problem_descends(problem, side), &panel)) {
+               next_piece(&rest[side], writer->plan->panel[side], problem_descends(problem, side),
+                          &panel)) {
             if (!both || side == LEFT)
                 load_panel(writer, side, panel, both);
             part[side] = range_join(part[side], panel);
@@ -135,7 +138,8 @@ static void solve_panel(struct writer *writer, int side, struct range rows, bool
         struct raw_matrix triangle = square;
         triangle.data += (part[side].begin - rows.begin) * (square.ld + 1) * element;
         triangle.rows = triangle.depth = (int32_t)length(part[side]);
-        multiply(writer, &x, intersect(problem_depth(problem, part), writer->slab), accumulate, false);
+        multiply(writer, &x, intersect(problem_depth(problem, part), writer->slab), accumulate,
+                 false);
         solve(writer, triangle, &b_part, &x);
         pack(writer, as_operand(&x, !side), !side, 0, part[!side].begin, part[side].begin);
     }
@@ -149,7 +153,8 @@ static void schedule_block(struct writer *writer) {
     if (problem->solve && length(depth) > 0)
         writer->inputs_after = writer->written[LANE_DOWN];
     while (next_piece(&rest, writer->plan->slab, false, &writer->slab))
-        stream_slab(writer, writer->slab.begin == depth.begin, !problem->solve && length(rest) == 0);
+        stream_slab(writer, writer->slab.begin == depth.begin,
+                    !problem->solve && length(rest) == 0);
     if (!problem->solve)
         return;
 

@@ -38,7 +38,8 @@ static int64_t read_value(const char *name, parser *parse, const void *context, 
                           const char *accepted) {
     char *text = text_of(name);
     int64_t value = text ? parse(text, context) : -1;
-    bool means_default = !text || (accepted && strcasecmp(text, "auto") == 0 && context != log_words);
+    bool means_default =
+        !text || (accepted && strcasecmp(text, "auto") == 0 && context != log_words);
     if (value < 0 && !means_default && accepted)
         log_warning("%s=%s is ignored: it takes %s", name, text, accepted);
     free(text);
@@ -113,19 +114,24 @@ static void read_settings(void) {
     values.log = read_value("GPUBLAS_LOG", parse_word, log_words, LOG_OFF, "off, summary or calls");
     values.log_file = absolute_log_path();
     values.blas = text_of("GPUBLAS_BLAS");
-    values.device = (int)read_value("GPUBLAS_DEVICE", parse_integer, &(struct range){0, INT_MAX}, -1,
-                                    "the index of a GPU, from 0");
+    values.device = (int)read_value("GPUBLAS_DEVICE", parse_integer, &(struct range){0, INT_MAX},
+                                    -1, "the index of a GPU, from 0");
     values.memory = read_value("GPUBLAS_MEMORY", parse_size, NULL, 0, "a size such as 512M or 2G");
     values.threads = (int)read_value("GPUBLAS_THREADS", parse_integer, &(struct range){1, 1025}, 0,
                                      "a count from 1 to 1024");
     values.portable_kernels =
         read_value("GPUBLAS_TEST_KERNELS", parse_word, kernel_words, 0, "auto or portable");
 
-    values.blas_threads = first_set((const char *[]){"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", NULL}, 1, 0);
-    values.local_rank = first_set((const char *[]){"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
-                                                   "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID", NULL}, 0, 0);
-    values.local_ranks = first_set((const char *[]){"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                                    "MV2_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE", NULL}, 1, 1);
+    values.blas_threads =
+        first_set((const char *[]){"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", NULL}, 1, 0);
+    values.local_rank =
+        first_set((const char *[]){"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                   "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID", NULL},
+                  0, 0);
+    values.local_ranks =
+        first_set((const char *[]){"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                   "MV2_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE", NULL},
+                  1, 1);
     values.profiled = secure_getenv("NVTX_INJECTION64_PATH") != NULL;
 }
 

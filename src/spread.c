@@ -3,7 +3,8 @@
 enum { MOST_SLICES = 16 };
 
 /* A block that is alone on a multiprocessor made for a crowd runs a quarter slower. */
-static int64_t time_of(const struct machine *machine, const struct multiply_shape *shape, int64_t work, int64_t depth) {
+static int64_t time_of(const struct machine *machine, const struct multiply_shape *shape,
+                       int64_t work, int64_t depth) {
     int64_t turns = ceil_div(work * shape->crowd, machine_width(machine, shape));
     return (depth + shape->tile_cost) * (turns == 1 && shape->crowd > 1 ? 5 : 4 * turns) / 4;
 }
@@ -13,15 +14,18 @@ static int64_t fit(const struct machine *machine, const struct multiply_args *ar
                    int64_t partial_bytes, struct spread *spread) {
     const struct multiply_shape *shape = spread->shape;
     int64_t area = tile_area(shape), width = machine_width(machine, shape);
-    int64_t tiles = ceil_div(args->rows, shape->tile[LEFT]) * ceil_div(args->cols, shape->tile[RIGHT]);
+    int64_t tiles =
+        ceil_div(args->rows, shape->tile[LEFT]) * ceil_div(args->cols, shape->tile[RIGHT]);
     int64_t tail = tiles % width, cost = shape->tile_cost;
-    int64_t room = tail * shape->cluster > SPLIT_TILES ? 0 : partial_bytes / (area * shape->sum_size);
+    int64_t room =
+        tail * shape->cluster > SPLIT_TILES ? 0 : partial_bytes / (area * shape->sum_size);
 
     /* Slices are written in parallel, but one block waits for them and reads them all. */
     int64_t tail_time = time_of(machine, shape, tail, args->depth);
     spread->slices = 1;
     for (int64_t slices = 2; tail && slices <= MOST_SLICES && slices * tail <= room; slices++) {
-        int64_t time = time_of(machine, shape, tail * slices, args->depth / slices) + cost * (slices + 5) / 3;
+        int64_t time =
+            time_of(machine, shape, tail * slices, args->depth / slices) + cost * (slices + 5) / 3;
         if (time < tail_time) {
             spread->slices = slices;
             tail_time = time;
@@ -30,7 +34,8 @@ static int64_t fit(const struct machine *machine, const struct multiply_args *ar
     spread->whole_tiles = spread->slices > 1 ? tiles - tail : tiles;
     int64_t work = tiles + tail * (spread->slices - 1);
     spread->blocks = (shape->persistent ? min64(work, width) : work) * shape->cluster;
-    return (time_of(machine, shape, tiles - tail, args->depth) + tail_time) * area / shape->efficiency;
+    return (time_of(machine, shape, tiles - tail, args->depth) + tail_time) * area /
+           shape->efficiency;
 }
 
 struct spread spread_multiply(const struct machine *machine, enum element_type type,

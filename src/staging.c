@@ -9,7 +9,8 @@
 
 enum { CHUNKS_PER_PIECE = 32, QUEUE_CHUNKS = 2 * LANE_STEPS * CHUNKS_PER_PIECE };
 
-/* Small chunks spread even a small call over many cores, whose caches the link reads in parallel. */
+/* Small chunks spread even a small call over many cores, whose caches the link reads in parallel.
+ */
 #define LEAST_CHUNK_BYTES (16 * KIB / SCALE_DOWN)
 
 /* One entry for each chunk that is waiting. */
@@ -43,7 +44,8 @@ static void copy_chunk(struct copy *copy) {
         int64_t origin = transfer->to.block[RIGHT].begin;
         struct range block[2] = {transfer->to.block[LEFT],
                                  {origin + columns.begin, origin + columns.end}};
-        merge(&transfer->to.c, block, pinned, transfer->pitch, output_transfer_size(&transfer->to.c));
+        merge(&transfer->to.c, block, pinned, transfer->pitch,
+              output_transfer_size(&transfer->to.c));
     }
     trace_end();
     atomic_fetch_sub(&copy->unfinished, 1);

@@ -153,7 +153,8 @@ struct device_matrix sums_part(const struct writer *writer, const struct range p
 
 struct device_matrix take_strip(struct writer *writer, const struct range part[2]) {
     int64_t element = output_transfer_size(&writer->problem->c);
-    int64_t ld = round_up(length(part[LEFT]), OUTPUT_RUN), bytes = ld * length(part[RIGHT]) * element;
+    int64_t ld = round_up(length(part[LEFT]), OUTPUT_RUN),
+            bytes = ld * length(part[RIGHT]) * element;
     return (struct device_matrix){ring_take(writer, &writer->strips, REGION_STRIPS, bytes),
                                   ld,
                                   element,

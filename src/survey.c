@@ -75,11 +75,13 @@ bool survey_gpus(struct gpu_description *gpu, struct obstacle *obstacle) {
 
     int chosen = settings()->device;
     if (chosen >= count)
-        log_warning("GPUBLAS_DEVICE=%d is ignored: it takes an index from 0 to %d", chosen, count - 1);
+        log_warning("GPUBLAS_DEVICE=%d is ignored: it takes an index from 0 to %d", chosen,
+                    count - 1);
     if (chosen < 0 || chosen >= count)
         chosen = usable_count ? usable[settings()->local_rank % usable_count] : 0;
     if (!identify(chosen, gpu))
-        return obstruct(obstacle, "GPU %d (%s) has compute capability %d.%d; use one with 7.5 or later",
+        return obstruct(obstacle,
+                        "GPU %d (%s) has compute capability %d.%d; use one with 7.5 or later",
                         chosen, gpu->name, gpu->capability / 10, gpu->capability % 10);
     rate(gpu, (int)ceil_div(settings()->local_ranks, max64(1, usable_count)));
     return true;

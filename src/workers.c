@@ -7,7 +7,8 @@
 
 #include "host.h"
 
-/* Waking a thread takes as long as copying several chunks, so it spins a little before it sleeps. */
+/* Waking a thread takes as long as copying several chunks, so it spins a little before it sleeps.
+ */
 enum { SPINS = 4000, SPINS_PER_YIELD = 16 };
 
 static struct labour labour;

@@ -3,10 +3,12 @@
 
 void cblas_dgemm_batch_strided(int order, int transa, int transb, int m, int n, int k, double alpha,
                                const double *a, int lda, int stride_a, const double *b, int ldb,
-                               int stride_b, double beta, double *c, int ldc, int stride_c, int count);
-void cblas_cgemm_batch_strided(int order, int transa, int transb, int m, int n, int k, const void *alpha,
-                               const void *a, int lda, int stride_a, const void *b, int ldb,
-                               int stride_b, const void *beta, void *c, int ldc, int stride_c, int count);
+                               int stride_b, double beta, double *c, int ldc, int stride_c,
+                               int count);
+void cblas_cgemm_batch_strided(int order, int transa, int transb, int m, int n, int k,
+                               const void *alpha, const void *a, int lda, int stride_a,
+                               const void *b, int ldb, int stride_b, const void *beta, void *c,
+                               int ldc, int stride_c, int count);
 
 static void grouped(void) {
     static struct batch batch;
@@ -30,9 +32,10 @@ static void strided(void) {
             zc[member][i % (M * N + GAP)] = (float)(c[member][i % (M * N + GAP)] = member);
         }
     }
-    cblas_dgemm_batch_strided(101, 111, 111, M, N, K, 2, *a, K, M * K + GAP, b, N, 0, -1, *c, N, M * N + GAP, MEMBERS);
-    cblas_cgemm_batch_strided(102, 112, 113, M, N, K, &(float complex){2 * I}, za, K, M * K + GAP, zb, N, 0,
-                              &(float complex){I}, zc, M, M * N + GAP, MEMBERS);
+    cblas_dgemm_batch_strided(101, 111, 111, M, N, K, 2, *a, K, M * K + GAP, b, N, 0, -1, *c, N,
+                              M * N + GAP, MEMBERS);
+    cblas_cgemm_batch_strided(102, 112, 113, M, N, K, &(float complex){2 * I}, za, K, M * K + GAP,
+                              zb, N, 0, &(float complex){I}, zc, M, M * N + GAP, MEMBERS);
     for (int member = 0; member < MEMBERS; member++) {
         for (int i = 0; i < M; i++) {
             for (int j = 0; j < N; j++) {

@@ -38,11 +38,14 @@ need() {
     done
 }
 
-# use_standin [fine]: "fine" chooses the library that cuts 64 times finer.
 use_standin() {
-    local folder=$build/.libs
-    [[ ${1:-} != fine ]] || folder=$programs/fine/.libs
-    export LD_LIBRARY_PATH=$folder:$standin$system_path STANDIN_REPORT=$scratch/standin
+    export LD_LIBRARY_PATH=$build/.libs:$standin$system_path STANDIN_REPORT=$scratch/standin
+}
+
+# The same, with the library that cuts 64 times finer.
+use_standin_and_fine_cuts() {
+    use_standin
+    LD_LIBRARY_PATH=$programs/fine/.libs:$LD_LIBRARY_PATH
 }
 
 use_gpu() {

@@ -44,7 +44,8 @@ static int trial(int64_t calls, CUresult error, bool sticky) {
     CHECK(DRIVER(cuCtxGetCurrent)(&current) == CUDA_SUCCESS && !current);
     CHECK(count_lines(messages) == 1 || (count_lines(messages) == 0 && !counts.up_before_failure));
     if (!sticky && counts.up_before_failure)
-        CHECK((DRIVER(standin_counts)().launches > counts.launches) == (error == CUDA_ERROR_OUT_OF_MEMORY));
+        CHECK((DRIVER(standin_counts)().launches > counts.launches) ==
+              (error == CUDA_ERROR_OUT_OF_MEMORY));
     return counts.down_before_failure ? FAILED_LATE : FAILED_EARLY;
 }
 
@@ -58,7 +59,8 @@ static void sweep(int step, CUresult error, bool sticky) {
         CHECK(waitpid(child, &status, 0) == child);
         outcome = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
         if (outcome < FAILED_EARLY || outcome > NEVER_FAILED)
-            printf("driver call %d, error %d, sticky %d: status %#x\n", calls, error, sticky, status);
+            printf("driver call %d, error %d, sticky %d: status %#x\n", calls, error, sticky,
+                   status);
         CHECK(outcome >= FAILED_EARLY && outcome <= NEVER_FAILED);
         late += outcome == FAILED_LATE;
     }

@@ -129,7 +129,8 @@ static void thread_state_is_kept(void) {
         sigemptyset(&mask);
         sigaddset(&mask, SIGUSR1);
         pthread_sigmask(SIG_SETMASK, &mask, NULL);
-        unsigned normal = _mm_getcsr(), chosen = odd ? _MM_MASK_MASK | _MM_ROUND_UP | _MM_FLUSH_ZERO_ON : _MM_MASK_MASK;
+        unsigned normal = _mm_getcsr(),
+                 chosen = odd ? _MM_MASK_MASK | _MM_ROUND_UP | _MM_FLUSH_ZERO_ON : _MM_MASK_MASK;
         _mm_setcsr(chosen);
         errno = EDOM;
         example_call(&examples[odd]);
@@ -154,7 +155,8 @@ static void program_uses_cuda(void) {
         CHECK(!DRIVER(cuDevicePrimaryCtxRetain)(&own, 0) && !DRIVER(cuCtxPushCurrent_v2)(own));
         check_route("dgemm", N, "route=gpu");
         CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
-        CHECK(!DRIVER(cuThreadExchangeStreamCaptureMode)(&mode) && mode == CU_STREAM_CAPTURE_MODE_GLOBAL);
+        CHECK(!DRIVER(cuThreadExchangeStreamCaptureMode)(&mode) &&
+              mode == CU_STREAM_CAPTURE_MODE_GLOBAL);
         CHECK(!DRIVER(cuCtxPopCurrent_v2)(&current) && current == own);
         CHECK(!DRIVER(cuDevicePrimaryCtxReset_v2)(0));
         if (round == 0) /* the program revives the context once, and leaves it to us once */
@@ -164,9 +166,10 @@ static void program_uses_cuda(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(many_threads), SCENARIO(fork_before_and_after),
-        SCENARIO(fork_during_calls), SCENARIO(exit_during_calls), SCENARIO(call_at_exit), SCENARIO(cancelled_caller), SCENARIO(signal_storm),
-        SCENARIO(thread_state_is_kept), SCENARIO(program_uses_cuda)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(many_threads),      SCENARIO(fork_before_and_after), SCENARIO(fork_during_calls),
+        SCENARIO(exit_during_calls), SCENARIO(call_at_exit),          SCENARIO(cancelled_caller),
+        SCENARIO(signal_storm),      SCENARIO(thread_state_is_kept),  SCENARIO(program_uses_cuda)};
     setenv("GPUBLAS_MODE", "gpu", 1);
     log_calls();
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));

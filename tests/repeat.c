@@ -22,7 +22,8 @@ int main(int argc, char **argv) {
     int numbers[4];
     for (int i = 0; i < 4; i++)
         numbers[i] = (int)strtol(argv[2 + i], NULL, 10);
-    struct example e = {argv[1], .transa = 'N', .transb = 'N', .m = numbers[0], .n = numbers[1], .k = numbers[2], .alpha = 1};
+    struct example e = {argv[1],         .transa = 'N',   .transb = 'N', .m = numbers[0],
+                        .n = numbers[1], .k = numbers[2], .alpha = 1};
     struct random random = {1};
     e.a = random_matrix(example_input_format(&e), e.m, e.k, &random);
     e.b = random_matrix(example_input_format(&e), e.k, e.n, &random);

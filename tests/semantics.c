@@ -13,15 +13,18 @@ enum { COLUMN_MAJOR = 102, NO_TRANS = 111, TRANS = 112 };
 static char rejected_name[32];
 static int rejected_position;
 
-__attribute__((visibility("default"))) void xerbla_(const char *name, const int *position, size_t length);
+__attribute__((visibility("default"))) void xerbla_(const char *name, const int *position,
+                                                    size_t length);
 void xerbla_(const char *name, const int *position, size_t length) {
     snprintf(rejected_name, sizeof rejected_name, "%.*s", (int)length, name);
     rejected_position = *position;
 }
 
 /* alpha * (a0 * b0 + a1 * b1) + beta * c, in the routine's own formats. */
-static double tiny_product(const char *routine, double alpha, const double a[2], const double b[2], double beta, double c) {
-    struct example e = {routine, .transa = 'N', .transb = 'N', .m = 1, .n = 1, .k = 2, .alpha = alpha, .beta = beta};
+static double tiny_product(const char *routine, double alpha, const double a[2], const double b[2],
+                           double beta, double c) {
+    struct example e = {routine, .transa = 'N', .transb = 'N',  .m = 1,
+                        .n = 1,  .k = 2,        .alpha = alpha, .beta = beta};
     char in = example_input_format(&e), out = example_output_format(&e);
     e.a = stored_new(in, 1, 2, false, 0, true, 0);
     e.b = stored_new(in, 2, 1, false, 0, true, 0);
@@ -43,7 +46,9 @@ static void ieee_arithmetic(void) {
     static const struct {
         const char *routine;
         double least, largest;
-    } types[] = {{"sgemm", FLT_TRUE_MIN, FLT_MAX}, {"dgemm", DBL_TRUE_MIN, DBL_MAX}, {"hgemm", 0x1p-24, 65504}};
+    } types[] = {{"sgemm", FLT_TRUE_MIN, FLT_MAX},
+                 {"dgemm", DBL_TRUE_MIN, DBL_MAX},
+                 {"hgemm", 0x1p-24, 65504}};
     for (int i = 0; i < COUNT(types); i++) {
         const char *gemm = types[i].routine;
         double least = types[i].least, largest = types[i].largest;
@@ -69,13 +74,15 @@ static void half_rounds_once(void) {
     CHECK(tiny_product("hgemm", 0.25, PAIR(60000, 60000), PAIR(1, 1), 0, 0) == 30000);
 }
 
-void dgemm_64_(const char *, const char *, const int64_t *, const int64_t *, const int64_t *, const double *, const double *,
-               const int64_t *, const double *, const int64_t *, const double *, double *, const int64_t *);
+void dgemm_64_(const char *, const char *, const int64_t *, const int64_t *, const int64_t *,
+               const double *, const double *, const int64_t *, const double *, const int64_t *,
+               const double *, double *, const int64_t *);
 
 /* Three 3 x 3 matrices share columns that lie gigabytes apart in untouched address space. */
 static void check_far_columns(int64_t ld) {
     size_t bytes = (size_t)(2 * ld + 9) * sizeof(double);
-    double *a = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    double *a = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     CHECK(a != MAP_FAILED);
     double *b = a + 3, *c = a + 6, one = 1;
     for (int i = 0; i < 27; i++)
@@ -83,7 +90,8 @@ static void check_far_columns(int64_t ld) {
     int narrow[] = {3, (int)ld};
     int64_t three = 3;
     if (ld <= INT32_MAX)
-        dgemm_("T", "N", narrow, narrow, narrow, &one, a, narrow + 1, b, narrow + 1, &one, c, narrow + 1);
+        dgemm_("T", "N", narrow, narrow, narrow, &one, a, narrow + 1, b, narrow + 1, &one, c,
+               narrow + 1);
     else
         dgemm_64_("T", "N", &three, &three, &three, &one, a, &ld, b, &ld, &one, c, &ld);
     for (int j = 0; j < 3; j++) {
@@ -106,18 +114,22 @@ static void invalid_arguments(void) {
     static const struct {
         const char *transa, *transb;
         int m, n, k, lda, ldb, ldc, position;
-    } calls[] = {{"X", "N", 2, 2, 2, 2, 2, 2, 1}, {"N", "", 2, 2, 2, 2, 2, 2, 2},  {"N", "N", -1, 2, 2, 2, 2, 2, 3},
-                 {"N", "N", 2, -1, 2, 2, 2, 2, 4}, {"N", "N", 2, 2, -1, 2, 2, 2, 5}, {"T", "N", 1, 2, 2, 1, 2, 2, 8},
-                 {"N", "T", 2, 2, 1, 2, 1, 2, 10}, {"N", "N", 2, 2, 2, 2, 2, 1, 13}, {"N", "N", 0, 0, 0, 0, 1, 1, 8}};
+    } calls[] = {{"X", "N", 2, 2, 2, 2, 2, 2, 1},  {"N", "", 2, 2, 2, 2, 2, 2, 2},
+                 {"N", "N", -1, 2, 2, 2, 2, 2, 3}, {"N", "N", 2, -1, 2, 2, 2, 2, 4},
+                 {"N", "N", 2, 2, -1, 2, 2, 2, 5}, {"T", "N", 1, 2, 2, 1, 2, 2, 8},
+                 {"N", "T", 2, 2, 1, 2, 1, 2, 10}, {"N", "N", 2, 2, 2, 2, 2, 1, 13},
+                 {"N", "N", 0, 0, 0, 0, 1, 1, 8}};
     double x[4] = {1, 1, 1, 1}, c[4] = {7, 7, 7, 7};
     gpublas_half one = float16_from(1), half_x[4] = {one, one, one, one}, half_c[4] = {7, 7, 7, 7};
     for (int i = 0; i < COUNT(calls); i++) {
         __auto_type call = &calls[i];
-        hgemm_(call->transa, call->transb, &call->m, &call->n, &call->k, &one, half_x, &call->lda, half_x, &call->ldb, &one, half_c, &call->ldc);
+        hgemm_(call->transa, call->transb, &call->m, &call->n, &call->k, &one, half_x, &call->lda,
+               half_x, &call->ldb, &one, half_c, &call->ldc);
         CHECK(strcmp(rejected_name, "HGEMM ") == 0 && rejected_position == call->position);
         if (call->m == 0) /* OpenBLAS lets this one pass */
             continue;
-        dgemm_(call->transa, call->transb, &call->m, &call->n, &call->k, x, x, &call->lda, x, &call->ldb, x, c, &call->ldc);
+        dgemm_(call->transa, call->transb, &call->m, &call->n, &call->k, x, x, &call->lda, x,
+               &call->ldb, x, c, &call->ldc);
         CHECK(strncmp(rejected_name, "DGEMM", 5) == 0 && rejected_position == call->position);
     }
     cblas_hgemm(0, NO_TRANS, NO_TRANS, 2, 2, 2, one, half_x, 2, half_x, 2, one, half_c, 2);
@@ -128,8 +140,8 @@ static void invalid_arguments(void) {
         CHECK(c[i] == 7 && half_c[i] == 7);
 }
 
-void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *, const double *,
-            const double *, const int *, double *, const int *);
+void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *,
+            const double *, const double *, const int *, double *, const int *);
 
 /* This triangle's inverse grows like 2^n, yet the solution is modest. Multiplying by inverted
  * blocks leaves a residual as large as B; substitution leaves rounding errors. */
@@ -156,7 +168,9 @@ static void trsm_is_backward_stable(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(ieee_arithmetic), SCENARIO(single_precision_is_full),
-        SCENARIO(half_rounds_once), SCENARIO(large_offsets), SCENARIO(invalid_arguments), SCENARIO(trsm_is_backward_stable)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(ieee_arithmetic),   SCENARIO(single_precision_is_full),
+        SCENARIO(half_rounds_once),  SCENARIO(large_offsets),
+        SCENARIO(invalid_arguments), SCENARIO(trsm_is_backward_stable)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -8,7 +8,10 @@
 
 static bool fails_thread_creation;
 
-__attribute__((visibility("default"))) int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*start_routine)(void *), void *arg) {
+__attribute__((visibility("default"))) int pthread_create(pthread_t *thread,
+                                                          const pthread_attr_t *attr,
+                                                          void *(*start_routine)(void *),
+                                                          void *arg) {
     __typeof__(pthread_create) *real = dlsym(RTLD_NEXT, "pthread_create");
     return fails_thread_creation ? 11 : real(thread, attr, start_routine, arg);
 }
@@ -192,17 +195,21 @@ static void resources_stay_flat(void) {
         files = count_entries("/proc/self/fd");
         memory = DRIVER(standin_counts)().memory;
     }
-    CHECK(DRIVER(standin_counts)().launches == 30000 && DRIVER(standin_counts)().peak_memory == memory);
+    CHECK(DRIVER(standin_counts)().launches == 30000 &&
+          DRIVER(standin_counts)().peak_memory == memory);
     CHECK(count_entries("/proc/self/task") == threads && count_entries("/proc/self/fd") == files);
     CHECK(resident_pages() - pages < 64);
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(cuda_starts_when_it_pays), SCENARIO(weak_fp64_stays_on_cpu),
-        SCENARIO(forwarded_calls_never_wait), SCENARIO(exit_inside_a_call), SCENARIO(no_threads_can_start),
-        SCENARIO(threads_follow_the_blas), SCENARIO(threads_follow_the_setting), SCENARIO(threads_follow_the_affinity),
-        SCENARIO(idle_gives_memory_back), SCENARIO(memory_is_half_of_what_is_free), SCENARIO(full_gpu_affects_one_call),
-        SCENARIO(deep_products_split_k), SCENARIO(resources_stay_flat)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(cuda_starts_when_it_pays),   SCENARIO(weak_fp64_stays_on_cpu),
+        SCENARIO(forwarded_calls_never_wait), SCENARIO(exit_inside_a_call),
+        SCENARIO(no_threads_can_start),       SCENARIO(threads_follow_the_blas),
+        SCENARIO(threads_follow_the_setting), SCENARIO(threads_follow_the_affinity),
+        SCENARIO(idle_gives_memory_back),     SCENARIO(memory_is_half_of_what_is_free),
+        SCENARIO(full_gpu_affects_one_call),  SCENARIO(deep_products_split_k),
+        SCENARIO(resources_stay_flat)};
     log_calls();
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -35,9 +35,13 @@ static void half_conversions(void) {
 }
 
 static struct group gemm_of(enum element_type type, int64_t m, int64_t n, int64_t k) {
-    return (struct group){{.size = {m, n}, .depth = k, .terms = 1, .alpha = {1},
+    return (struct group){{.size = {m, n},
+                           .depth = k,
+                           .terms = 1,
+                           .alpha = {1},
                            .operand = {{{.ld = m}, {.ld = k, .transposed = true}}},
-                           .c = {.ld = m, .type = type}}, 1};
+                           .c = {.ld = m, .type = type}},
+                          1};
 }
 
 struct tally {
@@ -79,7 +83,8 @@ static void plans_fit_and_cover(void) {
         int64_t size[3];
         for (int i = 0; i < 3; i++)
             size[i] = random_between(&random, 1, 1 << random_between(&random, 3, 16));
-        struct group group = gemm_of((enum element_type)(round % TYPE_COUNT), size[0], size[1], size[2]);
+        struct group group =
+            gemm_of((enum element_type)(round % TYPE_COUNT), size[0], size[1], size[2]);
         if (round % 3 == 0 && group.shape.c.type <= TYPE_Z) {
             int side = round / 3 % 2;
             group.shape.depth = size[side];
@@ -87,18 +92,22 @@ static void plans_fit_and_cover(void) {
             group.shape.solve = round / 6 % 2;
         }
         int64_t memory = 16 * MIB << random_between(&random, 0, 12);
-        CHECK(walk(group, round % 2 ? &hopper_family : &portable_family, memory).results == size[0] * size[1]);
+        CHECK(walk(group, round % 2 ? &hopper_family : &portable_family, memory).results ==
+              size[0] * size[1]);
     }
 }
 
 static void each_byte_is_sent_once(void) {
-    static const int64_t shapes[][3] = {{16384, 16384, 16384}, {8192, 8192, 256}, {512, 512, 262144}, {4097, 333, 5001}};
+    static const int64_t shapes[][3] = {
+        {16384, 16384, 16384}, {8192, 8192, 256}, {512, 512, 262144}, {4097, 333, 5001}};
     for (int i = 0; i < COUNT(shapes); i++) {
         const int64_t *s = shapes[i];
-        CHECK(walk(gemm_of(TYPE_D, s[0], s[1], s[2]), &hopper_family, INT64_MAX).up == (s[0] + s[1]) * s[2]);
+        CHECK(walk(gemm_of(TYPE_D, s[0], s[1], s[2]), &hopper_family, INT64_MAX).up ==
+              (s[0] + s[1]) * s[2]);
     }
     struct group syrk = gemm_of(TYPE_D, 8192, 8192, 8192);
-    syrk.shape.operand[0][LEFT] = syrk.shape.operand[0][RIGHT] = (struct operand){(char *)&syrk, 8192};
+    syrk.shape.operand[0][LEFT] = syrk.shape.operand[0][RIGHT] =
+        (struct operand){(char *)&syrk, 8192};
     syrk.shape.c.part = PART_LOWER;
     struct tally tally = walk(syrk, &hopper_family, INT64_MAX);
     CHECK(tally.up == 64 * MIB && tally.results > 32 * MIB && tally.results <= 36 * MIB);
@@ -146,7 +155,8 @@ static void container_quota(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(half_conversions), SCENARIO(plans_fit_and_cover),
-        SCENARIO(each_byte_is_sent_once), SCENARIO(model_weighs_everything), SCENARIO(container_quota)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(half_conversions), SCENARIO(plans_fit_and_cover), SCENARIO(each_byte_is_sent_once),
+        SCENARIO(model_weighs_everything), SCENARIO(container_quota)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

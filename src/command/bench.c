@@ -19,7 +19,8 @@ enum { LEAST_SIZE = 256, LARGEST_SIZE = 8192, CHECKED_ENTRIES = 256 };
 #define SAMPLE_SECONDS 0.2
 
 static double element(const struct problem *problem, const char *matrix, int64_t index) {
-    return problem->c.type == TYPE_D ? ((const double *)matrix)[index] : ((const float *)matrix)[index];
+    return problem->c.type == TYPE_D ? ((const double *)matrix)[index]
+                                     : ((const float *)matrix)[index];
 }
 
 static bool is_right(const struct problem *problem) {
@@ -29,8 +30,9 @@ static bool is_right(const struct problem *problem) {
         int64_t i = lrand48() % n, j = lrand48() % n;
         long double sum = 0, bound = 0;
         for (int64_t l = 0; l < n; l++) {
-            long double term = (long double)element(problem, problem->operand[0][LEFT].data, i + l * n) *
-                               element(problem, problem->operand[0][RIGHT].data, l + j * n);
+            long double term =
+                (long double)element(problem, problem->operand[0][LEFT].data, i + l * n) *
+                element(problem, problem->operand[0][RIGHT].data, l + j * n);
             sum += term;
             bound += fabsl(term);
         }
@@ -44,7 +46,8 @@ static bool is_right(const struct problem *problem) {
 static double seconds_on(bool gpu, const struct group *group, struct blas *blas) {
     const struct problem *problem = &group->shape;
     double best = INFINITY, total = 0;
-    memset(problem->c.data, 0xff, (size_t)(problem->depth * problem->depth * type_sizes[problem->c.type].output));
+    memset(problem->c.data, 0xff,
+           (size_t)(problem->depth * problem->depth * type_sizes[problem->c.type].output));
     for (int calls = 0; total < SAMPLE_SECONDS || (gpu && calls < 2); calls++) {
         int64_t started = report_clock();
         if (!gpu)
@@ -59,7 +62,8 @@ static double seconds_on(bool gpu, const struct group *group, struct blas *blas)
 }
 
 /* Prints a row as it is measured, and returns its longest time. */
-static double measure(enum element_type type, int64_t n, char *memory, struct blas *blas, bool has_gpu) {
+static double measure(enum element_type type, int64_t n, char *memory, struct blas *blas,
+                      bool has_gpu) {
     int64_t bytes = n * n * type_sizes[type].input;
     for (int64_t i = 0; i < 2 * n * n; i++) {
         if (type == TYPE_D)
@@ -89,9 +93,10 @@ int command_bench(void) {
     struct blas blas;
     const char *path = system_blas(&blas);
     bool has_gpu = gpu_start(true) == REASON_NONE;
-    printf("CPU: %s\nGPU: %s%s\n\n", path ? path : "no BLAS", has_gpu ? "" : "none is usable: ",
-           has_gpu ? gpu_description()->name : gpu_obstacle());
-    printf("%12s %10s %8s%s\n", "n", "CPU ms", "TFLOP/s", has_gpu ? "     GPU ms  TFLOP/s  Speed-up" : "");
+    printf("CPU: %s\nGPU: %s%s\n\n", path ? path : "no BLAS",
+           has_gpu ? "" : "none is usable: ", has_gpu ? gpu_description()->name : gpu_obstacle());
+    printf("%12s %10s %8s%s\n", "n", "CPU ms", "TFLOP/s",
+           has_gpu ? "     GPU ms  TFLOP/s  Speed-up" : "");
 
     for (enum element_type type = TYPE_S; type <= TYPE_D; type++) {
         double seconds = 0;

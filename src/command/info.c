@@ -32,7 +32,8 @@ static void print_threshold(enum element_type type, const struct cpu_speed *cpu,
     for (int64_t n = SIZE_STEP; n <= LARGEST_SIZE; n += SIZE_STEP) {
         struct group group = square_gemm(type, n);
         struct job job = {&group, 1};
-        if (model_cpu_seconds(&job, cpu) - model_gpu_seconds(&job, cpu, gpu, route_memory_limit()) > seconds) {
+        if (model_cpu_seconds(&job, cpu) - model_gpu_seconds(&job, cpu, gpu, route_memory_limit()) >
+            seconds) {
             printf("%8" PRId64, n);
             return;
         }
@@ -41,7 +42,8 @@ static void print_threshold(enum element_type type, const struct cpu_speed *cpu,
 }
 
 static void print_gpu(const struct gpu_description *gpu, const struct cpu_speed *cpu) {
-    printf("GPU:       %d, %s, compute capability %d.%d\n", gpu->index, gpu->name, gpu->capability / 10, gpu->capability % 10);
+    printf("GPU:       %d, %s, compute capability %d.%d\n", gpu->index, gpu->name,
+           gpu->capability / 10, gpu->capability % 10);
     printf("           %d multiprocessors, FP64 at 1/%d of FP32, link of %.0f GB/s\n",
            gpu->speed.multiprocessors, gpu->speed.fp64_ratio, gpu->speed.link / 1e9);
     printf("Driver:    for CUDA %d.%d\n", driver.version / 1000, driver.version % 1000 / 10);
@@ -49,9 +51,11 @@ static void print_gpu(const struct gpu_description *gpu, const struct cpu_speed 
 
     printf("%-38s   sgemm   dgemm   cgemm   zgemm   hgemm\n", "In auto mode, n x n x n");
     for (int alone = 0; alone < 2; alone++) {
-        printf("%-38s", alone ? "  starts CUDA by itself from n =" : "  goes to a started GPU from n =");
+        printf("%-38s",
+               alone ? "  starts CUDA by itself from n =" : "  goes to a started GPU from n =");
         for (enum element_type type = TYPE_S; type <= TYPE_H; type++)
-            print_threshold(type, cpu, alone ? &assumed_gpu : &gpu->speed, alone ? CUDA_START_SECONDS : 0);
+            print_threshold(type, cpu, alone ? &assumed_gpu : &gpu->speed,
+                            alone ? CUDA_START_SECONDS : 0);
         putchar('\n');
     }
 }
@@ -59,9 +63,13 @@ static void print_gpu(const struct gpu_description *gpu, const struct cpu_speed 
 static void print_settings(const struct settings *asked, const struct cpu_speed *cpu) {
     printf("Settings:  GPUBLAS_MODE      %s\n", mode_words[asked->mode]);
     printf("           GPUBLAS_LOG       %s\n", log_words[asked->log]);
-    printf("           GPUBLAS_LOG_FILE  %s\n", asked->log_file ? asked->log_file : "standard error");
-    printf(asked->device < 0 ? "           GPUBLAS_DEVICE    chosen\n" : "           GPUBLAS_DEVICE    %d\n", asked->device);
-    printf(asked->memory ? "           GPUBLAS_MEMORY    %g MiB\n" : "           GPUBLAS_MEMORY    up to half of what is free\n",
+    printf("           GPUBLAS_LOG_FILE  %s\n",
+           asked->log_file ? asked->log_file : "standard error");
+    printf(asked->device < 0 ? "           GPUBLAS_DEVICE    chosen\n"
+                             : "           GPUBLAS_DEVICE    %d\n",
+           asked->device);
+    printf(asked->memory ? "           GPUBLAS_MEMORY    %g MiB\n"
+                         : "           GPUBLAS_MEMORY    up to half of what is free\n",
            (double)asked->memory / (double)MIB);
     printf("           GPUBLAS_THREADS   %d\n", cpu->copy_threads);
     printf("           GPUBLAS_BLAS      %s\n", asked->blas ? asked->blas : "the program's own");
@@ -71,9 +79,11 @@ int command_info(void) {
     struct blas blas;
     const char *path = system_blas(&blas);
     struct cpu_speed cpu = route_cpu_speed(&blas);
-    printf("%s, built with CUDA %d.%d\n", PACKAGE_STRING, CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10);
+    printf("%s, built with CUDA %d.%d\n", PACKAGE_STRING, CUDA_VERSION / 1000,
+           CUDA_VERSION % 1000 / 10);
     if (path)
-        printf("CPU BLAS:  %s, %d thread%s (for programs that bring none)\n", path, cpu.threads, cpu.threads == 1 ? "" : "s");
+        printf("CPU BLAS:  %s, %d thread%s (for programs that bring none)\n", path, cpu.threads,
+               cpu.threads == 1 ? "" : "s");
     else
         puts("CPU BLAS:  none was found; install OpenBLAS for programs that bring none");
     print_settings(settings(), &cpu);

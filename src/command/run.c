@@ -24,7 +24,8 @@ enum { EXIT_OURS = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as env
 static const char nothing_caught[] =
     "gpublas: no level-3 BLAS call was caught. The likely causes:\n"
     "gpublas:   - the program multiplies no matrices, or only matrices by vectors\n"
-    "gpublas:   - its work is inside LAPACK (solve, chol, svd), which OpenBLAS and MKL do themselves\n"
+    "gpublas:   - its work is inside LAPACK (solve, chol, svd), which OpenBLAS and MKL do "
+    "themselves\n"
     "gpublas:   - its BLAS is linked statically, or reached through dlsym, as Julia's is\n"
     "gpublas:   - it is setuid, clears its environment, or does its work on other machines\n";
 
@@ -92,7 +93,8 @@ static int print_and_remove_logs(const char *folder) {
             fwrite(table, 1, (size_t)bytes, stderr);
         else
             log_warning("process %s called BLAS, but did not end through exit and so left no "
-                        "summary; GPUBLAS_LOG=calls shows its calls", name);
+                        "summary; GPUBLAS_LOG=calls shows its calls",
+                        name);
         close(file);
         unlinkat(directory, name, 0);
     }
@@ -117,7 +119,8 @@ static int end_like(int status) {
 static int supervise(char **program) {
     const char *temporary = getenv("TMPDIR");
     char folder[PATH_MAX], pattern[PATH_MAX + 4];
-    snprintf(folder, sizeof folder, "%s/gpublas-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
+    snprintf(folder, sizeof folder, "%s/gpublas-XXXXXX",
+             temporary && *temporary == '/' ? temporary : "/tmp");
     bool *never_ran = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (never_ran == MAP_FAILED || !mkdtemp(folder)) {
         log_warning("cannot create %s: %s", folder, strerror(errno));

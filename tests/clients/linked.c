@@ -10,6 +10,8 @@ int main(void) {
 
     const gpublas_half one = 0x3c00, two = 0x4000, four = 0x4400;
     gpublas_half product = 0;
-    cblas_hgemm(CblasColMajor, CblasNoTrans, CblasTrans, 1, 1, 1, one, &two, 1, &two, 1, 0, &product, 1);
-    return !(c[3] == 22 && y[0] == 59 && y[1] == -27 && cblas_ddot(2, a, 1, a, 1) == 5 && product == four);
+    cblas_hgemm(CblasColMajor, CblasNoTrans, CblasTrans, 1, 1, 1, one, &two, 1, &two, 1, 0,
+                &product, 1);
+    return !(c[3] == 22 && y[0] == 59 && y[1] == -27 && cblas_ddot(2, a, 1, a, 1) == 5 &&
+             product == four);
 }

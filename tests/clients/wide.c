@@ -5,12 +5,15 @@
 
 #include "../support/check.h"
 
-void dgemm_(const char *, const char *, int64_t *, int64_t *, int64_t *, double *, double *, int64_t *, double *, int64_t *, double *, double *, int64_t *);
-void cblas_dgemm(int, int, int, int64_t, int64_t, int64_t, double, double *, int64_t, double *, int64_t, double, double *, int64_t);
+void dgemm_(const char *, const char *, int64_t *, int64_t *, int64_t *, double *, double *,
+            int64_t *, double *, int64_t *, double *, double *, int64_t *);
+void cblas_dgemm(int, int, int, int64_t, int64_t, int64_t, double, double *, int64_t, double *,
+                 int64_t, double, double *, int64_t);
 
 int main(void) {
     int64_t two = 2, ld = ((int64_t)1 << 32) + 2;
-    double *a = mmap(NULL, (size_t)(ld + 2) * sizeof *a, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    double *a = mmap(NULL, (size_t)(ld + 2) * sizeof *a, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     CHECK(a != MAP_FAILED);
     double c[4], one = 1, zero = 0;
     a[0] = 1, a[1] = 2, a[ld] = 3, a[ld + 1] = 4;

@@ -3,8 +3,9 @@
 
 typedef INTEGER integer;
 
-void dgemm_(const char *, const char *, const integer *, const integer *, const integer *, const double *, const double *,
-            const integer *, const double *, const integer *, const double *, double *, const integer *);
+void dgemm_(const char *, const char *, const integer *, const integer *, const integer *,
+            const double *, const double *, const integer *, const double *, const integer *,
+            const double *, double *, const integer *);
 
 double product(void) {
     integer one[2] = {1, -1}; /* a BLAS of the wrong width would see the second */

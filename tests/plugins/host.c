@@ -17,7 +17,8 @@ int main(int argc, char **argv) {
     for (int i = 1; i + 1 < argc; i += 2) {
         const char *verb = argv[i];
         int opens = *verb == 'o' || *verb == 'g';
-        void *library = dlopen(argv[i + 1], RTLD_NOW | (opens ? 0 : RTLD_NOLOAD) | (*verb == 'g' ? RTLD_GLOBAL : 0));
+        void *library = dlopen(argv[i + 1], RTLD_NOW | (opens ? 0 : RTLD_NOLOAD) |
+                                                (*verb == 'g' ? RTLD_GLOBAL : 0));
         CHECK(library);
         if (*verb == 'p')
             printf("%g;", ((double (*)(void))dlsym(library, "product"))());

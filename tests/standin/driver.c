@@ -141,7 +141,8 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes) {
     if (bytes > free_bytes())
         return CUDA_ERROR_OUT_OF_MEMORY;
     bytes = (bytes + PAGE - 1) / PAGE * PAGE;
-    char *pages = mmap(NULL, bytes + 2 * (size_t)PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages =
+        mmap(NULL, bytes + 2 * (size_t)PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memory = (struct span){pages + PAGE, bytes};
     mprotect(memory.start, bytes, PROT_READ | PROT_WRITE);
     memset(memory.start, 0xff, bytes);

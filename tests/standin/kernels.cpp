@@ -27,8 +27,12 @@ inline float __uint_as_float(uint32_t bits) {
 using uint4 = unsigned __attribute__((vector_size(16)));
 using uint2 = unsigned __attribute__((vector_size(8)));
 
-inline int min(int a, int b) { return a < b ? a : b; }
-inline int max(int a, int b) { return a > b ? a : b; }
+inline int min(int a, int b) {
+    return a < b ? a : b;
+}
+inline int max(int a, int b) {
+    return a > b ? a : b;
+}
 
 inline unsigned atomicInc(unsigned *count, unsigned last) {
     unsigned old = *count;

@@ -4,10 +4,14 @@
 #include "fragment.cuh"
 #include "tests/support/float16.h"
 
-inline Half round_to_half(float x) { return Half(float16_from(x)); }
+inline Half round_to_half(float x) {
+    return Half(float16_from(x));
+}
 
 template <int Threads>
-void sync_computing_threads() { fibers_sync_block(); }
+void sync_computing_threads() {
+    fibers_sync_block();
+}
 
 template <typename T>
 void mma_16x8x16(float *sums, const uint32_t *a, const uint32_t *b) {

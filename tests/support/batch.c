@@ -37,8 +37,10 @@ void batch_call(const struct batch *batch) {
         for (int i = 0; i < COUNT(values); i++)
             memcpy((char *)integers[i] + (size_t)g * (wide ? 8 : 4), &values[i], wide ? 8 : 4);
         for (int i = 0; i < 2; i++) {
-            transposes[i][g] = 111 + (int)strcspn("NTC", (char[]){(char)(i ? e->transb : e->transa), 0});
-            element_store(format, (char *)scalars[i] + (size_t)g * element_size(format), i ? e->beta : e->alpha);
+            transposes[i][g] =
+                111 + (int)strcspn("NTC", (char[]){(char)(i ? e->transb : e->transa), 0});
+            element_store(format, (char *)scalars[i] + (size_t)g * element_size(format),
+                          i ? e->beta : e->alpha);
         }
     }
     for (int i = 0; i < batch->count; i++) {
@@ -46,11 +48,13 @@ void batch_call(const struct batch *batch) {
         matrices[1][i] = batch->members[i].b.data;
         matrices[2][i] = batch->members[i].c.data;
     }
-    snprintf(name, sizeof name, "%scblas_%s_batch%s", first->alias & 2 ? "scipy_" : "", first->routine, wide ? "64_" : "");
+    snprintf(name, sizeof name, "%scblas_%s_batch%s", first->alias & 2 ? "scipy_" : "",
+             first->routine, wide ? "64_" : "");
     typedef void *p;
     ((void (*)(int, p, p, p, p, p, p, p, p, p, p, p, p, p, int64_t, p))dlsym(RTLD_DEFAULT, name))(
-        first->row_major ? 101 : 102, transposes[0], transposes[1], integers[0], integers[1], integers[2], scalars[0],
-        matrices[0], integers[3], matrices[1], integers[4], scalars[1], matrices[2], integers[5], BATCH_GROUPS, integers[6]);
+        first->row_major ? 101 : 102, transposes[0], transposes[1], integers[0], integers[1],
+        integers[2], scalars[0], matrices[0], integers[3], matrices[1], integers[4], scalars[1],
+        matrices[2], integers[5], BATCH_GROUPS, integers[6]);
 }
 
 void batch_finish(const struct batch *batch) {

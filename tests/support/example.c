@@ -69,7 +69,7 @@ struct example example_random(const char *routine, int largest, uint64_t seed) {
     e.side = random_letter(r, "LR");
     e.uplo = random_letter(r, "UL");
     e.diag = random_letter(r, "NU");
-    e.transa = random_letter(r, example_is(&e, "herk her2k")                    ? "NC"
+    e.transa = random_letter(r, example_is(&e, "herk her2k")                     ? "NC"
                                 : example_is(&e, "syrk syr2k") && is_complex(&e) ? "NT"
                                                                                  : "NTC");
     e.transb = random_letter(r, "NTC");
@@ -77,8 +77,11 @@ struct example example_random(const char *routine, int largest, uint64_t seed) {
     e.m = random_size(r, deep ? largest / 3 + 1 : largest);
     e.n = random_size(r, deep ? largest / 3 + 1 : largest);
     e.k = random_size(r, deep ? largest * 6 : largest);
-    e.alpha = random_between(r, 0, 19) ? random_scalar(r, is_complex(&e) && !example_is(&e, "herk")) : 0;
-    e.beta = random_between(r, 0, 2) ? random_scalar(r, is_complex(&e) && !example_is(&e, "herk her2k")) : 0;
+    e.alpha =
+        random_between(r, 0, 19) ? random_scalar(r, is_complex(&e) && !example_is(&e, "herk")) : 0;
+    e.beta = random_between(r, 0, 2)
+                 ? random_scalar(r, is_complex(&e) && !example_is(&e, "herk her2k"))
+                 : 0;
     e.data = (enum data)(random_between(r, 0, 4) / 2);
     e.padding = random_between(r, 0, 1) ? random_between(r, 1, 9) : 0;
     return e;
@@ -89,10 +92,11 @@ static struct values random_values(const struct example *e, struct random *rando
     struct values x = values_new(rows, cols);
     int count = rows * cols;
     for (int i = 0; i < count; i++) {
-        double complex value = CMPLX(random_real(random), is_complex(e) ? random_real(random) : 0);
+        double complex value =
+            complex_of(random_real(random), is_complex(e) ? random_real(random) : 0);
         char element[16];
         if (e->data == INTEGERS)
-            value = CMPLX(rint(8 * creal(value)), rint(8 * cimag(value)));
+            value = complex_of(rint(8 * creal(value)), rint(8 * cimag(value)));
         element_store(format, element, value);
         x.at[i] = element_load(format, element);
     }
@@ -108,12 +112,14 @@ static bool in_triangle(const struct example *e, int i, int j) {
 /* Everything that the routine must not use stays a NaN. */
 static struct stored store(const struct example *e, char format, struct values x, bool triangle,
                            bool hermitian, bool unit) {
-    struct stored stored = stored_new(format, x.rows, x.cols, e->row_major, e->padding, e->seed & 1, e->gap);
+    struct stored stored =
+        stored_new(format, x.rows, x.cols, e->row_major, e->padding, e->seed & 1, e->gap);
     for (int j = 0; j < x.cols; j++)
         for (int i = 0; i < x.rows; i++)
             if ((!triangle || in_triangle(e, i, j)) && !(unit && i == j))
                 element_store(format, stored_at(&stored, i, j),
-                              hermitian && i == j ? CMPLX(creal(AT(x, i, j)), NAN) : AT(x, i, j));
+                              hermitian && i == j ? complex_of(creal(AT(x, i, j)), NAN)
+                                                  : AT(x, i, j));
     return stored;
 }
 
@@ -121,7 +127,8 @@ static struct stored store(const struct example *e, char format, struct values x
 static struct values general_operand(const struct example *e, struct random *random,
                                      struct stored *stored, char op, int rows, int cols) {
     char format = example_input_format(e);
-    struct values x = random_values(e, random, format, op == 'N' ? rows : cols, op == 'N' ? cols : rows);
+    struct values x =
+        random_values(e, random, format, op == 'N' ? rows : cols, op == 'N' ? cols : rows);
     *stored = store(e, format, x, false, false, false);
     struct values result = values_op(x, op);
     free(x.at);
@@ -143,18 +150,19 @@ static struct values square_operand(struct example *e, struct random *random) {
         if (solves && e->data == INTEGERS)
             AT(x, j, j) = (j % 2 ? -2 : 1) * (is_complex(e) && j % 3 ? I : 1);
         else if (solves)
-            AT(x, j, j) = CMPLX(j % 2 ? -1.25 : 1.5, cimag(AT(x, j, j)));
+            AT(x, j, j) = complex_of(j % 2 ? -1.25 : 1.5, cimag(AT(x, j, j)));
         AT(x, j, j) = unit ? 1 : hermitian ? creal(AT(x, j, j)) : AT(x, j, j);
     }
     e->a = store(e, example_input_format(e), x, true, hermitian, unit);
-    struct values result = values_op(x, triangular ? e->transa : 'N');
+    struct values result = values_op(x, (char)(triangular ? e->transa : 'N'));
     free(x.at);
     return result;
 }
 
-static void add_sided(const struct example *e, struct values sum, double *bound, double complex alpha,
-                      struct values square, struct values other) {
-    values_add_product(sum, bound, alpha, e->side == 'L' ? square : other, e->side == 'L' ? other : square);
+static void add_sided(const struct example *e, struct values sum, double *bound,
+                      double complex alpha, struct values square, struct values other) {
+    values_add_product(sum, bound, alpha, e->side == 'L' ? square : other,
+                       e->side == 'L' ? other : square);
 }
 
 /* trsm's `expected` is alpha * B, to compare with A times the result. Its integer solution is
@@ -210,7 +218,8 @@ static bool writes_triangle(const struct example *e) {
 }
 
 static void prepare_update(struct example *e, struct random *random) {
-    bool keeps_c = e->beta == 1 && (e->alpha == 0 || e->k == 0), hermitian = example_is(e, "herk her2k");
+    bool keeps_c = e->beta == 1 && (e->alpha == 0 || e->k == 0),
+         hermitian = example_is(e, "herk her2k");
     add_products(e, random);
     struct values c = random_values(e, random, example_output_format(e), e->m, e->n);
     for (int i = 0; hermitian && i < e->n; i++)
@@ -244,7 +253,8 @@ void example_prepare(struct example *e) {
         stored_protect(&e->b, e->alpha == 0 ? PROT_NONE : PROT_READ);
 }
 
-static bool is_right(const struct example *e, double complex found, double complex expected, double bound) {
+static bool is_right(const struct example *e, double complex found, double complex expected,
+                     double bound) {
     char format = e->c.format, element[16];
     if (!isfinite(bound))
         return !isfinite(creal(found)) || !isfinite(cimag(found));
@@ -259,9 +269,10 @@ static bool is_right(const struct example *e, double complex found, double compl
 
 static void fail(const struct example *e, const char *what) {
     printf("%s: %s%s alias=%d row_major=%d side=%c uplo=%c trans=%c%c diag=%c m=%d n=%d k=%d "
-           "alpha=%g%+gi beta=%g%+gi data=%d padding=%d\n", what, e->cblas ? "cblas_" : "", e->routine,
-           e->alias, e->row_major, e->side, e->uplo, e->transa, e->transb, e->diag, e->m, e->n, e->k,
-           creal(e->alpha), cimag(e->alpha), creal(e->beta), cimag(e->beta), e->data, e->padding);
+           "alpha=%g%+gi beta=%g%+gi data=%d padding=%d\n",
+           what, e->cblas ? "cblas_" : "", e->routine, e->alias, e->row_major, e->side, e->uplo,
+           e->transa, e->transb, e->diag, e->m, e->n, e->k, creal(e->alpha), cimag(e->alpha),
+           creal(e->beta), cimag(e->beta), e->data, e->padding);
     CHECK(!"the result is right");
 }
 
@@ -295,7 +306,8 @@ void example_verify(const struct example *e) {
             bool may_be_special = e->data == SPECIALS || isfinite(bound);
             if ((triangle && !in_triangle(e, i, j)) || (may_be_special && is_right(e, x, y, bound)))
                 continue;
-            printf("at %d, %d: %.17g%+.17gi, not %.17g%+.17gi\n", i, j, creal(x), cimag(x), creal(y), cimag(y));
+            printf("at %d, %d: %.17g%+.17gi, not %.17g%+.17gi\n", i, j, creal(x), cimag(x),
+                   creal(y), cimag(y));
             fail(e, "a wrong entry");
         }
     }

@@ -34,7 +34,7 @@ static void add_integer(struct list *list, int64_t value) {
 }
 
 static void add_flag(struct list *list, char flag, const char *letters, int first_code) {
-    char letter = list->example->seed >> list->count & 1 ? (char)tolower(flag) : flag;
+    char letter = (char)(list->example->seed >> list->count & 1 ? tolower(flag) : flag);
     if (list->example->cblas)
         list->words[list->count++] = (uintptr_t)(first_code + strchr(letters, flag) - letters);
     else
@@ -49,7 +49,9 @@ static void add_scalar(struct list *list, double complex value, bool is_real) {
     if (!list->example->cblas || format == 'c' || format == 'z')
         add_by_reference(list, bytes, element_size(format));
     else
-        memcpy(format == 'h' ? (void *)&list->words[list->count++] : &list->reals[list->reals_count++], bytes, 8);
+        memcpy(format == 'h' ? (void *)&list->words[list->count++]
+                             : &list->reals[list->reals_count++],
+               bytes, 8);
 }
 
 static void add_matrix(struct list *list, const struct stored *matrix) {
@@ -87,8 +89,8 @@ static void add_arguments(struct list *list, const struct example *e) {
 
 void example_call(const struct example *e) {
     char name[64];
-    snprintf(name, sizeof name, "%s%s%s%s%s", e->alias & 2 ? "scipy_" : "", e->cblas ? "cblas_" : "",
-             e->routine, e->cblas ? "" : "_", e->alias & 1 ? "64_" : "");
+    snprintf(name, sizeof name, "%s%s%s%s%s", e->alias & 2 ? "scipy_" : "",
+             e->cblas ? "cblas_" : "", e->routine, e->cblas ? "" : "_", e->alias & 1 ? "64_" : "");
     void *function = dlsym(RTLD_DEFAULT, name);
     CHECK(function);
 

@@ -9,7 +9,8 @@
 enum { PAGE = 4096 };
 
 struct values values_new(int rows, int cols) {
-    return (struct values){rows, cols, calloc((size_t)rows * (size_t)cols + 1, sizeof(double complex))};
+    return (struct values){rows, cols,
+                           calloc((size_t)rows * (size_t)cols + 1, sizeof(double complex))};
 }
 
 struct values values_op(struct values x, char op) {
@@ -35,18 +36,18 @@ static double *magnitudes(struct values x) {
 
 void values_add_product(struct values sum, double *bound, double complex alpha, struct values a,
                         struct values b) {
-    typedef void gemm(const char *, const char *, int *, int *, int *, void *, void *, int *, void *,
-                      int *, void *, void *, int *);
+    typedef void gemm(const char *, const char *, int *, int *, int *, void *, void *, int *,
+                      void *, int *, void *, void *, int *);
     if (!sum.rows || !sum.cols || !a.cols)
         return;
     void *openblas = dlopen("libopenblas.so.0", RTLD_NOW);
     CHECK(openblas);
     double complex one = 1;
     double scale = size_of(alpha), *a_sizes = magnitudes(a), *b_sizes = magnitudes(b);
-    ((gemm *)dlsym(openblas, "zgemm_"))("N", "N", &sum.rows, &sum.cols, &a.cols, &alpha, a.at, &a.rows,
-                                        b.at, &b.rows, &one, sum.at, &sum.rows);
-    ((gemm *)dlsym(openblas, "dgemm_"))("N", "N", &sum.rows, &sum.cols, &a.cols, &scale, a_sizes, &a.rows,
-                                        b_sizes, &b.rows, &one, bound, &sum.rows);
+    ((gemm *)dlsym(openblas, "zgemm_"))("N", "N", &sum.rows, &sum.cols, &a.cols, &alpha, a.at,
+                                        &a.rows, b.at, &b.rows, &one, sum.at, &sum.rows);
+    ((gemm *)dlsym(openblas, "dgemm_"))("N", "N", &sum.rows, &sum.cols, &a.cols, &scale, a_sizes,
+                                        &a.rows, b_sizes, &b.rows, &one, bound, &sum.rows);
     free(a_sizes);
     free(b_sizes);
 }
@@ -81,9 +82,12 @@ struct stored stored_new(char format, int rows, int cols, bool row_major, int pa
                          int gap) {
     int inner = row_major ? cols : rows, outer = row_major ? rows : cols;
     struct stored x = {format, row_major, (inner ? inner : 1) + padding};
-    x.bytes = inner && outer ? ((size_t)(outer - 1) * (size_t)x.ld + (size_t)inner) * element_size(format) : 0;
+    x.bytes = inner && outer
+                  ? ((size_t)(outer - 1) * (size_t)x.ld + (size_t)inner) * element_size(format)
+                  : 0;
     x.mapped = (x.bytes + (size_t)gap + PAGE - 1) / PAGE * PAGE;
-    char *fenced = mmap(NULL, x.mapped + 2 * (size_t)PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *fenced =
+        mmap(NULL, x.mapped + 2 * (size_t)PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(fenced != MAP_FAILED);
     x.pages = fenced + PAGE;
     x.data = at_end ? x.pages + x.mapped - x.bytes - gap : x.pages + gap;

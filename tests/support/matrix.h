@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Unlike re + im * I, this keeps a NaN in one part out of the other. */
+static inline double complex complex_of(double re, double im) {
+    return __builtin_complex(re, im);
+}
+
 /* Column-major. */
 struct values {
     int rows, cols;

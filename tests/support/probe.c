@@ -28,8 +28,9 @@ bool last_call_has(const char *text) {
 }
 
 struct example plain_example(const char *routine, int n, uint64_t seed) {
-    return (struct example){routine, .side = 'L', .uplo = 'L', .transa = 'N', .transb = 'N', .diag = 'N',
-                            .m = n, .n = n, .k = n, .alpha = 2, .beta = -1, .seed = seed};
+    return (struct example){routine,       .side = 'L', .uplo = 'L', .transa = 'N',
+                            .transb = 'N', .diag = 'N', .m = n,      .n = n,
+                            .k = n,        .alpha = 2,  .beta = -1,  .seed = seed};
 }
 
 void check_route(const char *routine, int n, const char *route) {
