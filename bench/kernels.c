@@ -253,28 +253,33 @@ static void report_launched(struct shape whole) {
 
     struct times total = {0};
     double worst = INFINITY;
+    struct shape slowest = whole;
     for (int i = 0; i < census.size; i++) {
         struct times times = measure(census.shapes[i], run_multiply, 0.002);
         total.ours += census.counts[i] * times.ours;
         total.theirs += census.counts[i] * times.theirs;
-        worst = fmin(worst, times.theirs / times.ours);
+        if (times.theirs / times.ours < worst) {
+            worst = times.theirs / times.ours;
+            slowest = census.shapes[i];
+        }
     }
-    printf("| %c %d, %d, %d | %d | %.2f | %.0f%% | %.0f%% |\n", letter(), whole.m, whole.n, whole.k,
-           census.size, total.ours * 1e3, 100 * total.theirs / total.ours, 100 * worst);
+    printf("| %c %d, %d, %d | %d | %.2f | %.0f%% | %.0f%% (%d, %d, %d) |\n", letter(), whole.m,
+           whole.n, whole.k, census.size, total.ours * 1e3, 100 * total.theirs / total.ours,
+           100 * worst, slowest.m, slowest.n, slowest.k);
 }
 
 static void report_type(void) {
     fill_operands();
-    puts("\n| m, n, k | gpublas TFLOP/s | cuBLAS TFLOP/s | Ratio | Packing ms "
-         "|\n|---|---|---|---|---|");
+    puts("\n| m, n, k | gpublas TFLOP/s | cuBLAS TFLOP/s | Ratio | Packing ms |\n"
+         "|---|---|---|---|---|");
     for (int n = 4096; n <= 8192; n *= 2)
         for (int ops = 0; ops < 4; ops++)
             report_whole((struct shape){n, n, n, {ops / 2, ops % 2}});
     report_whole((struct shape){4097, 4097, 4097});
     report_whole((struct shape){5000, 5000, 5000});
     report_whole((struct shape){7001, 6003, 5005});
-    puts("\n| Launches of a call | Shapes | gpublas ms | Ratio, all | Ratio, worst "
-         "|\n|---|---|---|---|---|");
+    puts("\n| Launches of a call | Shapes | gpublas ms | Ratio, all | Ratio, worst |\n"
+         "|---|---|---|---|---|");
     for (int n = type == TYPE_H ? 4096 : 512; n <= 16384; n *= 2)
         report_launched((struct shape){n, n, n});
     if (type == TYPE_H)
