@@ -86,15 +86,17 @@ def look_for_cliffs(gpublas: ctypes.CDLL) -> None:
     print("\nTime of gpublas, relative to the round NN case.\n")
     print_header("Round case", "n - 1", "n + 1", "NT", "TN", "TT", "Padded", "Row-major", "Fresh C")
     for shape in [Shape(kind, n, n, n) for kind in "ds" for n in (2048, 4096, 8192)]:
-        variants = [Shape(shape.kind, n, n, n) for n in (shape.n - 1, shape.n + 1)]
+        variants = [shape] + [Shape(shape.kind, n, n, n) for n in (shape.n - 1, shape.n + 1)]
         variants += [dataclasses.replace(shape, ops=ops) for ops in ("NT", "TN", "TT")]
-        variants += [dataclasses.replace(shape, padding=13), shape]
-        seconds = []
-        for product in map(Product, variants):
-            seconds.append(product.measure("gpublas", product.call_through(gpublas)))
-        round_case = seconds.pop()
-        seconds.append(product.measure("row-major", row_major_call(gpublas, product)))
-        seconds.append(time_with_fresh_c(gpublas, product))
+        variants += [dataclasses.replace(shape, padding=13)]
+        products = [Product(variant) for variant in reversed(variants)][::-1]  # the largest first
+        calls = [(product, product.call_through(gpublas)) for product in products]
+        calls.append((products[0], row_major_call(gpublas, products[0])))
+
+        # The variants take turns, because the host's speed drifts.
+        rounds = [[x.measure("gpublas", call, 0.05) for x, call in calls] for _ in range(3)]
+        round_case, *seconds = np.median(rounds, axis=0)
+        seconds.append(time_with_fresh_c(gpublas, products[0]))
         print_row(shape, *(f"{time / round_case:.2f}" for time in seconds))
 
 

@@ -31,9 +31,9 @@ DTYPES: dict[str, Any] = {
 TOLERANCE = {"h": 2e-3, "s": 2e-4, "c": 2e-4, "d": 1e-11, "z": 1e-11}
 
 
-def random_matrix(kind: str, rows: int, cols: int, padding: int = 0) -> Array:
+def random_matrix(kind: str, rows: int, cols: int) -> Array:
     """A column-major matrix of fresh values between -1 and 1."""
-    store = np.empty((cols, rows + padding), DTYPES[kind])
+    store = np.empty((cols, rows), DTYPES[kind])
     parts = np.array_split(store.reshape(-1).view(store.real.dtype), 1 + store.size // 2**21)
 
     def fill(part: Array) -> None:
@@ -41,7 +41,18 @@ def random_matrix(kind: str, rows: int, cols: int, padding: int = 0) -> Array:
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(fill, parts))
-    return store.T[:rows]
+    return store.T
+
+
+stores: dict[str, Array] = {}
+
+
+def reused_matrix(name: str, kind: str, rows: int, cols: int, padding: int) -> Array:
+    """Matrices of one name share their memory, so shapes are compared on the same pages."""
+    count = (rows + padding) * cols
+    if name not in stores or stores[name].dtype != DTYPES[kind] or stores[name].size < count:
+        stores[name] = random_matrix(kind, count, 1)[:, 0]
+    return stores[name][:count].reshape(cols, rows + padding).T[:rows]
 
 
 def leading_dimension(matrix: Array) -> int:
@@ -88,11 +99,20 @@ def seconds_of(call: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def wait_until_idle() -> None:
+    """A BLAS's threads spin for a while after its last call, and would slow the next timing."""
+    for _ in range(30):
+        started = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - started < 0.005:
+            return
+
+
 def warm_median(
     call: Callable[[], object], reset: Callable[[], object] = lambda: None, budget: float = 0.3
 ) -> float:
     """The median of 3 to 200 calls after a first. A call of over half a second is timed once."""
-    time.sleep(0.15)  # until the threads of whatever ran before have stopped spinning
+    wait_until_idle()
     reset()
     first = seconds_of(call)
     if first > 0.9:
@@ -130,14 +150,14 @@ class Product:
     """A gemm's operands, and what its result must be."""
 
     def __init__(self, shape: Shape) -> None:
-        def operand(op: str, rows: int, cols: int) -> Array:
+        def operand(name: str, op: str, rows: int, cols: int) -> Array:
             rows, cols = (rows, cols) if op == "N" else (cols, rows)
-            return random_matrix(shape.kind, rows, cols, shape.padding)
+            return reused_matrix(name, shape.kind, rows, cols, shape.padding)
 
         self.shape = shape
-        self.a = operand(shape.ops[0], shape.m, shape.k)
-        self.b = operand(shape.ops[1], shape.k, shape.n)
-        self.c = operand("N", shape.m, shape.n)
+        self.a = operand("a", shape.ops[0], shape.m, shape.k)
+        self.b = operand("b", shape.ops[1], shape.k, shape.n)
+        self.c = operand("c", "N", shape.m, shape.n)
         self.probe = probe(shape.kind, shape.n)
         right = times(self.b if shape.ops[1] == "N" else self.b.T, self.probe)
         self.expected = times(self.a if shape.ops[0] == "N" else self.a.T, right)

@@ -1,13 +1,14 @@
 """The existing ways to use the GPU from host memory, and the floor under all of them."""
 
 import ctypes
+import mmap
 import os
 import tempfile
 from collections.abc import Callable
 from ctypes import byref, c_size_t, c_void_p
 from pathlib import Path
 
-from harness import Array, Product, leading_dimension, load_copy, warm_median
+from harness import Array, Product, leading_dimension, load_copy, seconds_of, warm_median
 
 CUDA_LIBRARIES = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64")
 TO_DEVICE, TO_HOST = 1, 2
@@ -51,12 +52,17 @@ class Cublas:
         self.link_rate = self.measure_link()
 
     def measure_link(self) -> float:
-        pinned, size = c_void_p(), c_size_t(1 << 28)
-        require(self.runtime.cudaMallocHost(byref(pinned), size))
-        seconds = warm_median(
-            lambda: require(self.runtime.cudaMemcpy(self.buffers[0], pinned, size, TO_DEVICE))
-        )
-        require(self.runtime.cudaFreeHost(pinned))
+        """The best rate of uploads from pinned huge pages."""
+        pages = mmap.mmap(-1, 1 << 26, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        pages.madvise(mmap.MADV_HUGEPAGE)
+        pinned, size = byref(ctypes.c_char.from_buffer(pages)), c_size_t(len(pages))
+
+        def upload() -> None:
+            require(self.runtime.cudaMemcpy(self.buffers[0], pinned, size, TO_DEVICE))
+
+        require(self.runtime.cudaHostRegister(pinned, size, 0))
+        seconds = min(seconds_of(upload) for _ in range(100))
+        require(self.runtime.cudaHostUnregister(pinned))
         return size.value / seconds
 
     def copy(self, matrix: Array, buffer: c_void_p, direction: int) -> None:

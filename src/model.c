@@ -13,6 +13,7 @@
 /* The CPU's side is better than any BLAS that was measured. */
 #define THREAD_STREAM_RATE 15e9
 #define SERIAL_SHARE 0.02 /* each further thread adds a little less */
+#define JOIN_SECONDS 3e-6 /* and must be started and waited for */
 
 const struct gpu_speed assumed_gpu = {&hopper_family, 132, 60e12, 2, 25e9, 1};
 
@@ -48,8 +49,9 @@ static double cpu_seconds(const struct problem *problem, const struct cpu_speed 
     double peak = cpu->fp64_peak * (type_precision(problem->c.type) == PRECISION_DOUBLE ? 1 : 2);
     double arithmetic = problem_flops(problem) / peak;
     double memory = (bytes.up + bytes.down) / (THREAD_STREAM_RATE * cpu->threads);
-    return (larger(arithmetic, memory) + smaller(arithmetic, memory) / 2) *
-           (1 + SERIAL_SHARE * (double)min64(cpu->threads - 1, 15));
+    double further = (double)min64(cpu->threads - 1, 15);
+    double work = larger(arithmetic, memory) + smaller(arithmetic, memory) / 2;
+    return work * (1 + SERIAL_SHARE * further) + smaller(JOIN_SECONDS * further, work);
 }
 
 double model_cpu_seconds(const struct job *job, const struct cpu_speed *cpu) {
