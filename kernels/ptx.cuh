@@ -34,6 +34,16 @@ DEVICE void mma_16x8x16(float *sums, const uint32_t *a, const uint32_t *b) {
 #undef MMA_16X8X16
 }
 
+// Counts an arrival, and wraps to zero at the last. That one sees what the others wrote before.
+DEVICE bool arrives_last(unsigned *count, unsigned arrivals) {
+    unsigned before;
+    asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+                 : "=r"(before)
+                 : "l"(count), "r"(arrivals - 1)
+                 : "memory");
+    return before == arrivals - 1;
+}
+
 // A barrier for the computing threads alone: Hopper's producer warps must not be waited for.
 template <int Threads>
 DEVICE void sync_computing_threads() {

@@ -25,19 +25,16 @@ DEVICE bool reduce_slices(const multiply_args &args, int tile, int slice, typena
 
     iterator_store(slice_iterator(slice), sums);
     sync_computing_threads<Math::kThreads>();
-    if (threadIdx.x == 0) {
-        __threadfence();
-        unsigned last = args.slices - 1;
-        shared_is_last = atomicInc(&slices_arrived[tile], last) == last;
-        __threadfence();
-    }
+    if (threadIdx.x == 0)
+        shared_is_last = arrives_last(&slices_arrived[tile], args.slices);
     sync_computing_threads<Math::kThreads>();
     if (!shared_is_last)
         return false;
 
     sums.clear();
     TileIterator<Sum> source = slice_iterator(0);
-#pragma unroll 1
+    constexpr int kSlicesInFlight = kSums == Part::kSize ? 2 : 1;
+#pragma unroll kSlicesInFlight
     for (int which = 0; which < args.slices; which++)
 #pragma unroll
         for (int first = 0; first < kSums; first += Part::kSize) {

@@ -14,8 +14,6 @@
 #define __shared__ static
 #define __syncthreads fibers_sync_block
 
-inline void __threadfence() {}
-
 inline float __uint_as_float(uint32_t bits) {
     float x;
     memcpy(&x, &bits, sizeof x);
@@ -32,12 +30,6 @@ inline int min(int a, int b) {
 }
 inline int max(int a, int b) {
     return a > b ? a : b;
-}
-
-inline unsigned atomicInc(unsigned *count, unsigned last) {
-    unsigned old = *count;
-    *count = old >= last ? 0 : old + 1;
-    return old;
 }
 
 #include "kernels/portable.cu" // NOLINT(bugprone-suspicious-include)

@@ -8,6 +8,11 @@ inline Half round_to_half(float x) {
     return Half(float16_from(x));
 }
 
+inline bool arrives_last(unsigned *count, unsigned arrivals) {
+    *count = (*count + 1) % arrivals;
+    return *count == 0;
+}
+
 template <int Threads>
 void sync_computing_threads() {
     fibers_sync_block();
