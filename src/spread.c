@@ -2,11 +2,11 @@
 
 enum { MOST_SLICES = 16 };
 
-/* A block that is alone on a multiprocessor made for a crowd runs a quarter slower. */
+/* A block that is alone on a multiprocessor made for a crowd runs an eighth slower. */
 static int64_t time_of(const struct machine *machine, const struct multiply_shape *shape,
                        int64_t work, int64_t depth) {
     int64_t turns = ceil_div(work * shape->crowd, machine_width(machine, shape));
-    return (depth + shape->tile_cost) * (turns == 1 && shape->crowd > 1 ? 5 : 4 * turns) / 4;
+    return (depth + shape->tile_cost) * (turns == 1 && shape->crowd > 1 ? 9 : 8 * turns) / 8;
 }
 
 /* Returns the time, in units that are the same for all shapes of one type. */

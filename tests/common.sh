@@ -114,8 +114,9 @@ beside() {
 }
 
 all_pass() {
-    local job
+    local job failures=0
     for job in "${started[@]}"; do
-        wait "$job"
+        wait "$job" || failures=$((failures + 1))
     done
+    equal "$failures" 0
 }
