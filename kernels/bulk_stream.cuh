@@ -77,7 +77,11 @@ struct BulkFeed {
     using Ring = StageRing<Math>;
 
     Ring &ring;
-    typename Ring::Cursor next, oldest;
+    typename Ring::Cursor next;
+    // An arrival can overtake loads that are queued behind another warp's stores, and the next copy
+    // would then land under them. So a stage is released one step late, when its fragments have
+    // been multiplied. wgmma's own reads are over by its wait.
+    typename Ring::Cursor oldest{Math::kLoadsFragments ? -1 : 0};
     int stage;
 
     DEVICE void copy() {}
@@ -90,12 +94,8 @@ struct BulkFeed {
 
     DEVICE void release() {
         int lane = threadIdx.x % 32;
-        // An arrival can overtake loads that are queued behind another warp's stores, and the
-        // next copy would then land under them. wgmma's own reads are over by its wait.
-        if (Math::kLoadsFragments)
-            fence_async_copies();
         __syncwarp();
-        if (Math::kCluster == 1 && lane == 0)
+        if (Math::kCluster == 1 && lane == 0 && oldest.stage >= 0)
             ring.empty[oldest.stage].arrive();
         if (Math::kCluster > 1 && lane < Math::kCluster)
             ring.empty[oldest.stage].arrive_at(lane);

@@ -50,11 +50,6 @@ DEVICE void publish_barriers() {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
-// Orders this thread's ordinary shared-memory accesses before later TMA copies.
-DEVICE void fence_async_copies() {
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-}
-
 DEVICE void sync_cluster() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
