@@ -121,6 +121,10 @@ bool host_start_thread(void *(*run)(void *), const char *name) {
     return started;
 }
 
+bool host_rounds_to_nearest(void) {
+    return _MM_GET_ROUNDING_MODE() == _MM_ROUND_NEAREST;
+}
+
 unsigned host_enter_default_float_state(void) {
     unsigned state = _mm_getcsr();
     _mm_setcsr(DEFAULT_MXCSR);

@@ -28,6 +28,8 @@ bool host_start_thread(void *(*run)(void *), const char *name);
 sigset_t host_block_signals(void);
 void host_restore_signals(const sigset_t *mask);
 
+bool host_rounds_to_nearest(void);
+
 /* Rounds to nearest, keeps subnormals and traps nothing. Returns the state to restore. */
 unsigned host_enter_default_float_state(void);
 void host_restore_float_state(unsigned state);

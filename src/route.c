@@ -172,6 +172,10 @@ static struct outcome route(const char *name, const struct job *job, struct blas
 struct outcome route_job(const char *name, const struct job *job, struct blas *blas) {
     if (settings()->mode == MODE_CPU)
         return (struct outcome){REASON_MODE, false};
+
+    /* Interval arithmetic gets its bounds from a BLAS that rounds up or down; kernels cannot. */
+    if (settings()->mode == MODE_AUTO && !host_rounds_to_nearest())
+        return (struct outcome){REASON_ROUNDING, false};
     int cancel_state;
     unsigned float_state = host_enter_default_float_state();
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

@@ -1,4 +1,5 @@
 /* When CUDA starts, and what gpublas takes from the machine. These need the stand-in. */
+#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -54,6 +55,20 @@ static void weak_fp64_stays_on_cpu(void) {
     call_until_started(700);
     CHECK(last_call_has("why=small"));
     check_route("sgemm", 700, "route=gpu");
+}
+
+/* The exact sum, 1 + 2^-80, rounds up only if the program's own BLAS computes it. */
+static void directed_rounding_stays_on_cpu(void) {
+    enum { N = 500 };
+    static double a[N * N] = {1, 0x1p-40}, c[N * N];
+    const int n = N;
+    const double one = 1, zero = 0;
+    call_until_started(700);
+    dgemm_("T", "N", &n, &n, &n, &one, a, &n, a, &n, &zero, c, &n);
+    CHECK(last_call_has("route=gpu") && c[0] == 1);
+    fesetround(FE_UPWARD);
+    dgemm_("T", "N", &n, &n, &n, &one, a, &n, a, &n, &zero, c, &n);
+    CHECK(last_call_has("why=rounding") && c[0] > 1);
 }
 
 static void *call_beside(void *unused) {
@@ -209,7 +224,7 @@ int main(int argc, char **argv) {
         SCENARIO(threads_follow_the_setting), SCENARIO(threads_follow_the_affinity),
         SCENARIO(idle_gives_memory_back),     SCENARIO(memory_is_half_of_what_is_free),
         SCENARIO(full_gpu_affects_one_call),  SCENARIO(deep_products_split_k),
-        SCENARIO(resources_stay_flat)};
+        SCENARIO(resources_stay_flat),        SCENARIO(directed_rounding_stays_on_cpu)};
     log_calls();
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }
