@@ -14,10 +14,10 @@ netlib_verdicts() {
     equal "$(grep -Ec 'PASSED|- PASS -' "$1")" "$2"
 }
 
-# netlib_level3 SIZES COMMAND...: the level-3 testers of $types, each run through COMMAND.
+# netlib_level3 SIZES COMMAND...: the level-3 testers of $TYPES, each run through COMMAND.
 netlib_level3() {
     local type routines
-    for type in ${types:-s d c z}; do
+    for type in ${TYPES:-s d c z}; do
         [[ $type == [sd] ]] && routines=6 || routines=9
         netlib_input "${type}blat3.in" "$1" | "${@:2}" "$netlib/blas/xblat3$type"
         netlib_verdicts "${type}blat3.out" $((2 * routines))
