@@ -1,6 +1,5 @@
 """Whole gemm calls on malloc'd memory, beside OpenBLAS, copy + cuBLAS and tuned NVBLAS."""
 
-import argparse
 import csv
 import ctypes
 import dataclasses
@@ -10,6 +9,7 @@ from collections.abc import Callable
 from harness import (
     Product,
     Shape,
+    argument_parser,
     check,
     leading_dimension,
     load_openblas_and_gpublas,
@@ -70,7 +70,8 @@ def row_major_call(gpublas: ctypes.CDLL, product: Product) -> Callable[[], objec
         for matrix in (product.a, product.b, product.c)
     )
     arguments = (101, 111, 111, shape.n, shape.m, shape.k, scalar(1), *b, *a, scalar(0), *c)
-    return lambda: gpublas[f"cblas_{shape.kind}gemm"](*arguments)
+    function = gpublas[f"cblas_{shape.kind}gemm"]
+    return lambda: function(*arguments)
 
 
 def time_with_fresh_c(gpublas: ctypes.CDLL, product: Product) -> float:
@@ -101,8 +102,7 @@ def look_for_cliffs(gpublas: ctypes.CDLL) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", help="the path of libgpublas.so")
+    parser = argument_parser(__doc__)
     parser.add_argument("--csv", default="calls.csv", help="where the square cases go, for plot.py")
     arguments = parser.parse_args()
     openblas, gpublas = load_openblas_and_gpublas(arguments.library)

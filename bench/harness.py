@@ -1,5 +1,6 @@
 """What the benchmarks share: data, timing, checking, and calling a Fortran BLAS."""
 
+import argparse
 import ctypes
 import os
 import shutil
@@ -182,6 +183,12 @@ class Product:
         expected = before + self.expected * (calls if self.shape.beta else 1)
         check(f"{who}, {self.shape}", self.shape.kind, times(self.c, self.probe), expected)
         return seconds
+
+
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("library", help="the path of libgpublas.so")
+    return parser
 
 
 def load_copy(path: str, **settings: str) -> ctypes.CDLL:

@@ -181,7 +181,7 @@ static int by_value(const void *a, const void *b) {
 }
 
 struct times {
-    double ours, theirs, packing;
+    double ours, theirs;
 };
 
 /* The two take turns, so that they meet the same clocks and power limit. */
@@ -199,8 +199,7 @@ static struct times measure(struct shape shape, void (*ours)(void), double batch
     compare_results();
     for (int who = 0; who < 2; who++)
         qsort(samples[who], ROUNDS, sizeof(double), by_value);
-    return (struct times){samples[0][ROUNDS / 2], samples[1][ROUNDS / 2],
-                          seconds_each(run_packs, 5)};
+    return (struct times){samples[0][ROUNDS / 2], samples[1][ROUNDS / 2]};
 }
 
 static char letter(void) {
@@ -210,11 +209,12 @@ static char letter(void) {
 /* hgemm is timed on the layout that the pipeline gives it, the others with their packing. */
 static void report_whole(struct shape shape) {
     struct times times = measure(shape, type == TYPE_H ? run_multiply : run_all, 0.15);
+    double packing = seconds_each(run_packs, 5);
     double teraflops = 2e-12 * shape.m * shape.n * shape.k;
     printf("| %c %d, %d, %d, %c%c | %.1f | %.1f | %.0f%% | %.2f |\n", letter(), shape.m, shape.n,
            shape.k, "NT"[shape.transposed[LEFT]], "NT"[shape.transposed[RIGHT]],
            teraflops / times.ours, teraflops / times.theirs, 100 * times.theirs / times.ours,
-           times.packing * 1e3);
+           packing * 1e3);
 }
 
 struct census {

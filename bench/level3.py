@@ -1,9 +1,8 @@
 """The 30 standard level-3 routines, beside OpenBLAS and tuned NVBLAS."""
 
-import argparse
 import ctypes
 
-from harness import load_openblas_and_gpublas, print_header, print_row, warm_median
+from harness import argument_parser, load_openblas_and_gpublas, print_header, print_row, warm_median
 from peers import load_tuned_nvblas
 from routines import STANDARD_ROUTINES, Call
 
@@ -16,8 +15,7 @@ def milliseconds(call: Call, who: str, library: ctypes.CDLL) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", help="the path of libgpublas.so")
+    parser = argument_parser(__doc__)
     parser.add_argument("routines", nargs="*", default=STANDARD_ROUTINES)
     arguments = parser.parse_args()
     openblas, gpublas = load_openblas_and_gpublas(arguments.library)

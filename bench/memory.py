@@ -1,10 +1,9 @@
 """dgemm on 6 GiB of operands under GPUBLAS_MEMORY, and the host memory that gpublas adds."""
 
-import argparse
 import ctypes
 from pathlib import Path
 
-from harness import Product, Shape, load_copy, print_header, print_row
+from harness import Product, Shape, argument_parser, load_copy, print_header, print_row
 
 
 def resident_mib(field: str) -> float:
@@ -19,9 +18,7 @@ def start_cuda() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", help="the path of libgpublas.so")
-    arguments = parser.parse_args()
+    arguments = argument_parser(__doc__).parse_args()
     ctypes.CDLL("libopenblas.so.0")
     start_cuda()
     product = Product(Shape("d", 16384, 16384, 16384))

@@ -89,9 +89,7 @@ class Cublas:
 
     def with_copies(self, product: Product) -> Callable[[], object]:
         multiply = self.resident(product)
-        inputs = [product.a, product.b, product.c][
-            : 3 if product.shape.beta or product.shape.padding else 2
-        ]
+        inputs = [product.a, product.b, product.c] if product.shape.beta else [product.a, product.b]
 
         def call() -> None:
             for matrix, buffer in zip(inputs, self.buffers, strict=False):

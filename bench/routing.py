@@ -1,6 +1,5 @@
 """Whether the default route is ever slower than the program's own BLAS, and what it misses."""
 
-import argparse
 import csv
 import ctypes
 import statistics
@@ -8,7 +7,14 @@ import time
 from dataclasses import astuple, dataclass
 from itertools import product
 
-from harness import load_copy, load_openblas_and_gpublas, print_header, print_row, seconds_of
+from harness import (
+    argument_parser,
+    load_copy,
+    load_openblas_and_gpublas,
+    print_header,
+    print_row,
+    seconds_of,
+)
 from routines import Call
 
 ALLOWANCE, FORWARDING_SECONDS = 1.05, 20e-9
@@ -89,8 +95,7 @@ def summarise(threads: int, timings: list[Timing]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", help="the path of libgpublas.so")
+    parser = argument_parser(__doc__)
     parser.add_argument("--csv", default="routing.csv", help="where every timing goes")
     arguments = parser.parse_args()
     openblas, gpublas = load_openblas_and_gpublas(arguments.library)

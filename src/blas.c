@@ -68,6 +68,7 @@ void blas_gemm(struct blas *blas, const struct problem *problem) {
     const struct operand *a = &problem->operand[0][LEFT], *b = &problem->operand[0][RIGHT];
     const struct output *c = &problem->c;
     integer op_a = a->transposed + a->conjugate, op_b = !b->transposed + b->conjugate;
+    const char *flag_a = &"NTC"[op_a], *flag_b = &"NTC"[op_b];
     double alpha[2], beta[2];
     blas_store_scalar(type, problem->alpha, alpha);
     blas_store_scalar(type, c->beta, beta);
@@ -82,9 +83,8 @@ void blas_gemm(struct blas *blas, const struct problem *problem) {
     if (fortran)
         ((void (*)(address, address, address, address, address, address, address, address, address,
                    address, address, address, address, size_t, size_t))fortran)(
-            &"NTC"[op_a], &"NTC"[op_b], &problem -> size[LEFT], &problem -> size[RIGHT],
-            &problem -> depth, alpha, a -> data, &a -> ld, b -> data, &b -> ld, beta, c -> data,
-            &c -> ld, 1, 1);
+            flag_a, flag_b, &problem->size[LEFT], &problem->size[RIGHT], &problem->depth, alpha,
+            a->data, &a->ld, b->data, &b->ld, beta, c->data, &c->ld, 1, 1);
     else if (type == TYPE_S)
         CALL_CBLAS(float, (float)problem->alpha[0], (float)c->beta[0]);
     else if (type == TYPE_D)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Fitted to bench/routing on Xeon hosts with an H100. */
+/* Fitted to bench/routing on Xeon hosts with an H200. */
 #define MEMBER_SECONDS 20e-6  /* driver calls for each member of a batch, or each slab */
 #define WAKE_SECONDS 40e-6    /* until the copy threads are all at work */
 #define SOLVE_SECONDS 40e-6   /* for each SOLVE_ORDER unknowns, one after another */
@@ -23,6 +23,11 @@ static double larger(double a, double b) {
 
 static double smaller(double a, double b) {
     return a < b ? a : b;
+}
+
+/* Two activities that run at once, but not at the two ends of a call. */
+static double overlapped(double a, double b) {
+    return larger(a, b) + smaller(a, b) / 2;
 }
 
 struct traffic {
@@ -50,7 +55,7 @@ static double cpu_seconds(const struct problem *problem, const struct cpu_speed 
     double arithmetic = problem_flops(problem) / peak;
     double memory = (bytes.up + bytes.down) / (THREAD_STREAM_RATE * cpu->threads);
     double further = (double)min64(cpu->threads - 1, 15);
-    double work = larger(arithmetic, memory) + smaller(arithmetic, memory) / 2;
+    double work = overlapped(arithmetic, memory);
     return work * (1 + SERIAL_SHARE * further) + smaller(JOIN_SECONDS * further, work);
 }
 
@@ -89,15 +94,14 @@ static double gpu_seconds(const struct problem *problem, const struct cpu_speed 
 
     double copies =
         (bytes.up + bytes.down) / smaller(THREAD_COPY_RATE * cpu->copy_threads, HOST_COPY_RATE);
-    double link = (larger(bytes.up, bytes.down) + smaller(bytes.up, bytes.down) / 2) / gpu->link;
+    double link = overlapped(bytes.up, bytes.down) / gpu->link;
     double kernels = kernel_seconds(problem, machine, gpu);
     if (problem->solve)
         kernels += SOLVE_SECONDS * (double)ceil_div(problem->depth, SOLVE_ORDER) *
                    (double)repeats[problem_triangle(problem)];
 
-    /* The stages overlap, but not at the two ends of the call. */
     double transfers = larger(copies, link * gpu->sharers), compute = kernels * gpu->sharers;
-    return larger(transfers, compute) + smaller(transfers, compute) / 2 + passes * MEMBER_SECONDS;
+    return overlapped(transfers, compute) + passes * MEMBER_SECONDS;
 }
 
 double model_gpu_seconds(const struct job *job, const struct cpu_speed *cpu,

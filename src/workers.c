@@ -6,6 +6,7 @@
 #include <xmmintrin.h>
 
 #include "host.h"
+#include "range.h"
 
 /* Waking a thread takes as long as copying several chunks, so it spins a little before it sleeps.
  */
@@ -56,5 +57,5 @@ void workers_enlist(int threads, struct labour given) {
     }
     while (started < threads - 1 && host_start_thread(work, "gpublas-copy"))
         started++;
-    allowed = started < threads - 1 ? started : threads - 1;
+    allowed = (int)min64(started, threads - 1);
 }

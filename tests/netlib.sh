@@ -27,9 +27,9 @@ netlib_level3() {
     done
 }
 
-# lapack_failures TYPE INPUT COMMAND...: the linear-equation tester's failing paths, sorted.
+# lapack_failures TYPE COMMAND...: the linear-equation tester's failing paths, sorted.
 lapack_failures() {
-    "${@:3}" "$netlib/lapack/xlintst$1" <"$2" >"lapack.$1" 2>&1
+    "${@:2}" "$netlib/lapack/xlintst$1" <"$netlib/lapack/$1test.in" >"lapack.$1" 2>&1
     has "lapack.$1" 'End of tests' >&2
     has "lapack.$1" 'All tests for .* passed' >&2
     { grep -E 'tests failed|error messages|failed the tests' "lapack.$1" || true; } | sort

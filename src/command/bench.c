@@ -61,7 +61,7 @@ static double seconds_on(bool gpu, const struct group *group, struct blas *blas)
     return is_right(problem) ? best : NAN;
 }
 
-/* Prints a row as it is measured, and returns its longest time. */
+/* Prints a row as it is measured, and returns the sum of its times. */
 static double measure(enum element_type type, int64_t n, char *memory, struct blas *blas,
                       bool has_gpu) {
     int64_t bytes = n * n * type_sizes[type].input;
