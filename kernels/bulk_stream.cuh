@@ -8,8 +8,8 @@
 template <typename Math>
 struct StageRing {
     using Packed = typename Math::Packed;
-    static constexpr int kSharedBytes =
-        Math::kThreads == BLOCK_THREADS ? HOPPER_SHARED_BYTES : HOPPER_SMALL_SHARED_BYTES;
+    static constexpr bool kLarge = Math::kThreads == BLOCK_THREADS;
+    static constexpr int kSharedBytes = kLarge ? HOPPER_SHARED_BYTES : HOPPER_SMALL_SHARED_BYTES;
     static constexpr int kLeftElements = Math::kTileRows * Math::kStepDepth;
     static constexpr int kRightElements = Math::kTileCols * Math::kStepDepth;
     static constexpr int kStageBytes = (kLeftElements + kRightElements) * sizeof(Packed);

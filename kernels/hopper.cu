@@ -15,9 +15,10 @@ struct DoubleInstruction {
     }
 };
 
-template <typename Packed, int SliceDepth, int StepDepth, int Edge = PACK_ROWS>
-struct Fp64TensorMath : MmaMath<Packed, DoubleInstruction<SliceDepth>, StepDepth, Edge> {
-    using Small = Fp64TensorMath<Packed, SliceDepth, StepDepth, HOPPER_SMALL_TILE>;
+template <typename Packed, int SliceDepth, int StepDepth, int... Tile>
+struct Fp64TensorMath : MmaMath<Packed, DoubleInstruction<SliceDepth>, StepDepth, Tile...> {
+    template <int Cols>
+    using Small = Fp64TensorMath<Packed, SliceDepth, StepDepth, HOPPER_SMALL_TILE, Cols>;
 
     static constexpr int kRegisters = 240;
     static constexpr bool kLoadsFragments = true;
@@ -44,14 +45,15 @@ using BFloatMath = WgmmaMath<BFloat>;
 
 #include "entry_points.cuh"
 
-#define SMALL_KERNEL(name, Math, Out)                                                              \
-    extern "C" __global__ void __launch_bounds__(HOPPER_SMALL_THREADS, 2)                          \
+#define SMALL_KERNEL(name, Math, Out, Cols, Crowd)                                                 \
+    extern "C" __global__ void __launch_bounds__(HOPPER_SMALL_THREADS, Crowd)                      \
         name(const __grid_constant__ multiply_args args) {                                         \
-        multiply_hopper<Math::Small, Out>(args);                                                   \
+        multiply_hopper<Math::Small<Cols>, Out>(args);                                             \
     }
 
-SMALL_KERNEL(multiply_small_s, SingleMath, float)
-SMALL_KERNEL(multiply_small_d, DoubleMath, double)
+SMALL_KERNEL(multiply_small_s, SingleMath, float, HOPPER_SMALL_TILE, HOPPER_SMALL_CROWD)
+SMALL_KERNEL(multiply_small_d, DoubleMath, double, HOPPER_SMALL_TILE, HOPPER_SMALL_CROWD)
+SMALL_KERNEL(multiply_narrow_d, DoubleMath, double, HOPPER_NARROW_COLS, HOPPER_NARROW_CROWD)
 MULTIPLY_KERNEL(multiply_small_h, HalfMath::Small, Half)
 MULTIPLY_KERNEL(multiply_small_sh, HalfMath::Small, float)
 MULTIPLY_KERNEL(multiply_small_sb, BFloatMath::Small, float)

@@ -19,7 +19,7 @@ typedef uint64_t device_address;
     X(solve_s) X(solve_d) X(solve_c) X(solve_z)
 #define HOPPER_KERNEL_LIST(X) \
     X(multiply_small_s) X(multiply_small_d) X(multiply_small_h) X(multiply_small_sh) \
-    X(multiply_small_sb)
+    X(multiply_small_sb) X(multiply_narrow_d)
 /* clang-format on */
 
 enum {
@@ -38,7 +38,10 @@ enum {
     HOPPER_HALF_CLUSTER = 2,
     HOPPER_SMALL_TILE = 64, /* for launches with too few large tiles to fill the GPU */
     HOPPER_SMALL_THREADS = 128 + 32,
-    HOPPER_SMALL_SHARED_BYTES = 97 * 1024,
+    HOPPER_SMALL_SHARED_BYTES = 73 * 1024,
+    HOPPER_SMALL_CROWD = 2,  /* blocks that share a multiprocessor */
+    HOPPER_NARROW_COLS = 32, /* half a small tile; FP32 is packed in vectors too wide for it */
+    HOPPER_NARROW_CROWD = 3,
 };
 
 /* What the triangle that is not stored stands for. */

@@ -1,6 +1,6 @@
 // Index maps of the kernels whose operands pass through registers. Eight warps, two down and four
-// across, share a 128 x 128 tile of C; each thread holds 8 x 8 sums. The small tile, 64 x 64, has
-// four warps and 4 x 8 sums.
+// across, share a 128 x 128 tile of C; each thread holds 8 x 8 sums. A small tile has 64 rows and
+// four warps. Every warp covers 32 columns.
 #pragma once
 
 #include "fragment.cuh"
@@ -17,11 +17,11 @@ DEVICE int dealt(int lane, int i) {
 
 // One operand's side of the tile. A slice is the depth of one instruction. A step is packed warp
 // by warp in the order it is read, so that a warp's vector loads are consecutive and free of bank
-// conflicts, and so that half a step is a step of the small tile.
+// conflicts, and so that a small tile's step is one piece of it.
 template <typename Tiling, bool Right, int Lanes>
 struct FragmentOrder {
     static constexpr int kPackedRows = Right ? 32 : 64; // of one warp in a large tile
-    static constexpr int kWarpRows = Right ? 32 : Tiling::kTileRows / 2;
+    static constexpr int kWarpRows = Right ? 32 : Tiling::kWarpRows;
     static constexpr int kElements =
         kWarpRows * Tiling::kSliceDepth / Lanes; // per thread and slice
     static constexpr int kVector = kVectorBytes / sizeof(typename Tiling::Packed);
@@ -51,12 +51,13 @@ struct FragmentOrder {
 
 // What the multiplying policies have in common.
 template <typename PackedType, typename ElementType, typename SumType, int StepDepth,
-          int SliceDepth, int Run, int Edge = PACK_ROWS>
+          int SliceDepth, int Run, int Rows = PACK_ROWS, int Cols = PACK_ROWS>
 struct WarpTiling {
-    static constexpr int kTileRows = Edge, kTileCols = Edge, kCluster = 1, kThreads = 2 * Edge;
+    static constexpr int kTileRows = Rows, kTileCols = Cols, kCluster = 1, kThreads = 2 * Rows;
+    static constexpr int kWarpsDown = kThreads / Cols, kWarpRows = Rows / kWarpsDown;
     static constexpr int kStepDepth = StepDepth; // of one shared-memory stage
     static constexpr int kSliceDepth = SliceDepth, kSlices = StepDepth / SliceDepth;
-    static constexpr int kRows = Edge / 16, kCols = 8;     // of one thread
+    static constexpr int kRows = kWarpRows / 8, kCols = 8; // of one thread
     static constexpr int kRun = Run, kRunStride = 8 * Run; // its adjacent rows of C
 
     using Packed = PackedType;   // in memory
@@ -64,6 +65,6 @@ struct WarpTiling {
     using Sum = SumType;
     using Sums = Fragment<Sum, kRows * kCols>;
 
-    static DEVICE int warp_row() { return threadIdx.x / 32 % 2 * (Edge / 2); }
-    static DEVICE int warp_col() { return threadIdx.x / 64 * 32; }
+    static DEVICE int warp_row() { return threadIdx.x / 32 % kWarpsDown * kWarpRows; }
+    static DEVICE int warp_col() { return threadIdx.x / (32 * kWarpsDown) * 32; }
 };

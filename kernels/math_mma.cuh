@@ -18,9 +18,9 @@ struct HalfInstruction {
 
 // The instruction gives lane 4g + t the rows g and g + 8. Packing permutes the rows of the left
 // operand so that those of one thread are neighbours in C and can be stored as vectors.
-template <typename Packed, typename Instruction, int StepDepth, int Edge = PACK_ROWS>
+template <typename Packed, typename Instruction, int StepDepth, int... Tile>
 struct MmaMath : WarpTiling<Packed, typename Instruction::Element, typename Instruction::Sum,
-                            StepDepth, Instruction::kDepth, Instruction::kRun, Edge> {
+                            StepDepth, Instruction::kDepth, Instruction::kRun, Tile...> {
     static constexpr int kRun = Instruction::kRun, kPair = Instruction::kPerRegister;
     static constexpr int kLeft = Instruction::kDepth / 2, kRight = Instruction::kDepth / 4;
 

@@ -20,7 +20,7 @@ DEVICE void multiply_hopper(const multiply_args &args) {
     else
         __syncthreads();
 
-    constexpr bool kLarge = Math::kThreads == BLOCK_THREADS; // a small block has registers to spare
+    constexpr bool kLarge = StageRing<Math>::kLarge; // a small block has registers to spare
     int rank = blockIdx.x % Math::kCluster;
     int first = blockIdx.x / Math::kCluster, stride = gridDim.x / Math::kCluster;
     if (threadIdx.x >= Math::kThreads) {

@@ -14,8 +14,8 @@ template <typename Math>
 DEVICE bool reduce_slices(const multiply_args &args, int tile, int slice, typename Math::Sums &sums,
                           bool &shared_is_last) {
     using Sum = typename Math::Sum;
-    using Part = Fragment<Sum, 32>; // as many loads in flight as the registers allow
     constexpr int kVector = kVectorBytes / sizeof(Sum), kSums = Math::Sums::kSize;
+    using Part = Fragment<Sum, (kSums < 32 ? kSums : 32)>; // as many loads as the registers allow
     auto slice_iterator = [&](int which) {
         Sum *start = reinterpret_cast<Sum *>(args.partial_sums) +
                      int64_t(tile * args.slices + which) * kSums * Math::kThreads;

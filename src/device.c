@@ -37,7 +37,7 @@ static CUresult furnish(struct device *device) {
         if (strstr(kernel_names[kernel], "multiply"))
             TRY(driver.cuFuncSetAttribute(device->kernels[kernel],
                                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                          device->family->shapes[0].shared_bytes));
+                                          device->family->shapes[0][TILE_LARGE].shared_bytes));
     }
     for (int lane = 0; lane < LANE_COUNT; lane++) {
         TRY(driver.cuStreamCreate(&device->streams[lane], CU_STREAM_NON_BLOCKING));

@@ -11,9 +11,11 @@ EMBED(hopper_image, "kernels/hopper.fatbin");
 const char kernel_names[KERNEL_COUNT][20] = {KERNEL_LIST(KERNEL_NAME)
                                                  HOPPER_KERNEL_LIST(KERNEL_NAME)};
 
-#define FULL_PRECISION(real, type)                                                                 \
+#define SINGLE_PRECISION(type)                                                                     \
+    { KERNEL_pack_s, {KERNEL_multiply_s, KERNEL_multiply_small_s}, KERNEL_solve_##type, PACK_DEPTH }
+#define DOUBLE_PRECISION(type)                                                                     \
     {                                                                                              \
-        KERNEL_pack_##real, {KERNEL_multiply_##real, KERNEL_multiply_small_##real},                \
+        KERNEL_pack_d, {KERNEL_multiply_d, KERNEL_multiply_small_d, KERNEL_multiply_narrow_d},     \
             KERNEL_solve_##type, PACK_DEPTH                                                        \
     }
 #define HALF_PRECISION(format)                                                                     \
@@ -23,9 +25,8 @@ const char kernel_names[KERNEL_COUNT][20] = {KERNEL_LIST(KERNEL_NAME)
     }
 
 const struct type_kernels type_kernels[TYPE_COUNT] = {
-    [TYPE_S] = FULL_PRECISION(s, s), [TYPE_D] = FULL_PRECISION(d, d),
-    [TYPE_C] = FULL_PRECISION(s, c), [TYPE_Z] = FULL_PRECISION(d, z),
-    [TYPE_H] = HALF_PRECISION(h),    [TYPE_SH] = HALF_PRECISION(h),
+    [TYPE_S] = SINGLE_PRECISION(s), [TYPE_D] = DOUBLE_PRECISION(d), [TYPE_C] = SINGLE_PRECISION(c),
+    [TYPE_Z] = DOUBLE_PRECISION(z), [TYPE_H] = HALF_PRECISION(h),   [TYPE_SH] = HALF_PRECISION(h),
     [TYPE_SB] = HALF_PRECISION(b),
 };
 
@@ -35,30 +36,32 @@ const struct family portable_family = {
     .name = "portable",
     .image = portable_image,
     .kernels = KERNEL_multiply_small_s,
-    .shapes[PRECISION_SINGLE] = {PORTABLE, 2, 4, 4, .tile_cost = 12, .efficiency = 70},
-    .shapes[PRECISION_DOUBLE] = {PORTABLE, 1, 8, 8, .tile_cost = 12, .efficiency = 70},
-    .shapes[PRECISION_HALF] = {PORTABLE, 1, 2, 4, .tile_cost = 64, .efficiency = 200},
+    .shapes[PRECISION_SINGLE] = {{PORTABLE, 2, 4, 4, .tile_cost = 12, .efficiency = 70}},
+    .shapes[PRECISION_DOUBLE] = {{PORTABLE, 1, 8, 8, .tile_cost = 12, .efficiency = 70}},
+    .shapes[PRECISION_HALF] = {{PORTABLE, 1, 2, 4, .tile_cost = 64, .efficiency = 200}},
 };
 
 #define PERSISTENT HOPPER_THREADS, HOPPER_SHARED_BYTES, true, 1
 #define LARGE {PACK_ROWS, PACK_ROWS}, 1, PERSISTENT
 #define CLUSTERED(rows) {rows, HOPPER_HALF_TILE}, HOPPER_HALF_CLUSTER, PERSISTENT
-#define SMALL                                                                                      \
-    {HOPPER_SMALL_TILE, HOPPER_SMALL_TILE}, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES,    \
-        false, 2
+#define CROWDED(cols, crowd)                                                                       \
+    {HOPPER_SMALL_TILE, cols}, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES, false, crowd
+#define SMALL CROWDED(HOPPER_SMALL_TILE, HOPPER_SMALL_CROWD)
+#define NARROW CROWDED(HOPPER_NARROW_COLS, HOPPER_NARROW_CROWD)
 
 const struct family hopper_family = {
     .name = "hopper",
     .image = hopper_image,
     .kernels = KERNEL_COUNT,
-    .shapes[PRECISION_SINGLE] = {LARGE, 4, 8, .tile_cost = 48, .efficiency = 90},
-    .shapes[PRECISION_DOUBLE] = {LARGE, 8, 8, .tile_cost = 48, .efficiency = 165},
-    .shapes[PRECISION_HALF] = {CLUSTERED(HOPPER_HALF_TILE), 2, 4, .tile_cost = 384,
-                               .efficiency = 900},
-    .small_shapes[PRECISION_SINGLE] = {SMALL, 4, 8, .tile_cost = 48, .efficiency = 85},
-    .small_shapes[PRECISION_DOUBLE] = {SMALL, 8, 8, .tile_cost = 48, .efficiency = 150},
-    .small_shapes[PRECISION_HALF] = {CLUSTERED(HOPPER_HALF_TILE / 2), 2, 4, .tile_cost = 448,
-                                     .efficiency = 780},
+    .shapes[PRECISION_SINGLE] = {{LARGE, 4, 8, .tile_cost = 48, .efficiency = 90},
+                                 {SMALL, 4, 8, .tile_cost = 48, .efficiency = 85}},
+    .shapes[PRECISION_DOUBLE] = {{LARGE, 8, 8, .tile_cost = 48, .efficiency = 165},
+                                 {SMALL, 8, 8, .tile_cost = 80, .efficiency = 150},
+                                 {NARROW, 8, 8, .tile_cost = 96, .efficiency = 143}},
+    .shapes[PRECISION_HALF] = {{CLUSTERED(HOPPER_HALF_TILE), 2, 4, .tile_cost = 384,
+                                .efficiency = 900},
+                               {CLUSTERED(HOPPER_HALF_TILE / 2), 2, 4, .tile_cost = 448,
+                                .efficiency = 780}},
 };
 
 enum precision type_precision(enum element_type type) {

@@ -10,8 +10,10 @@ enum kernel { KERNEL_LIST(KERNEL_ID) HOPPER_KERNEL_LIST(KERNEL_ID) KERNEL_COUNT 
 
 extern const char kernel_names[KERNEL_COUNT][20];
 
+enum tile_size { TILE_LARGE, TILE_SMALL, TILE_NARROW, TILE_SIZE_COUNT };
+
 struct type_kernels {
-    enum kernel pack, multiply[2], solve; /* a multiply for large tiles, and one for small */
+    enum kernel pack, multiply[TILE_SIZE_COUNT], solve;
     int pack_depth;
 };
 
@@ -39,7 +41,7 @@ struct family {
     const char *name;
     const char *image;
     int kernels; /* how many of enum kernel it has */
-    struct multiply_shape shapes[PRECISION_COUNT], small_shapes[PRECISION_COUNT];
+    struct multiply_shape shapes[PRECISION_COUNT][TILE_SIZE_COUNT]; /* zero if it has none */
 };
 
 extern const struct family portable_family, hopper_family;

@@ -57,7 +57,7 @@ int64_t machine_width(const struct machine *machine, const struct multiply_shape
 
 static inline const struct multiply_shape *machine_shape(const struct machine *machine,
                                                          enum element_type type) {
-    return &machine->family->shapes[type_precision(type)];
+    return &machine->family->shapes[type_precision(type)][TILE_LARGE];
 }
 
 #endif

@@ -7,7 +7,7 @@
 
 struct spread {
     const struct multiply_shape *shape;
-    bool small;
+    enum tile_size tile_size;
     int64_t whole_tiles, slices, blocks;
 };
 

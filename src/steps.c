@@ -217,7 +217,7 @@ void multiply(struct writer *writer, const struct device_matrix *d, struct range
 
     static const enum kernel rounding_to_half[] = {KERNEL_multiply_h, KERNEL_multiply_small_h};
     struct launch launch = {
-        .kernel = (d->element_size == 2 ? rounding_to_half : kernels->multiply)[spread.small],
+        .kernel = (d->element_size == 2 ? rounding_to_half : kernels->multiply)[spread.tile_size],
         .grid = {(unsigned)spread.blocks, 1},
         .threads = (unsigned)spread.shape->threads,
         .shared_bytes = (unsigned)spread.shape->shared_bytes,
