@@ -23,7 +23,8 @@ struct StageRing {
     DEVICE void init() {
         for (int stage = 0; stage < kStages; stage++) {
             full[stage].init(1);
-            empty[stage].init(Math::kThreads / 32 * Math::kCluster);
+            empty[stage].init(Math::kCluster == 1 ? Math::kThreads
+                                                  : Math::kThreads / 32 * Math::kCluster);
         }
         publish_barriers();
     }
@@ -92,13 +93,17 @@ struct BulkFeed {
         next.advance();
     }
 
+    // Every thread that loads arrives for itself. That costs no more than one arrival a warp, which
+    // racecheck does not always credit to the other lanes.
     DEVICE void release() {
-        int lane = threadIdx.x % 32;
-        __syncwarp();
-        if (Math::kCluster == 1 && lane == 0 && oldest.stage >= 0)
-            ring.empty[oldest.stage].arrive();
-        if (Math::kCluster > 1 && lane < Math::kCluster)
-            ring.empty[oldest.stage].arrive_at(lane);
+        if constexpr (Math::kCluster == 1) {
+            if (oldest.stage >= 0)
+                ring.empty[oldest.stage].arrive();
+        } else {
+            __syncwarp();
+            if (int lane = threadIdx.x % 32; lane < Math::kCluster)
+                ring.empty[oldest.stage].arrive_at(lane);
+        }
         oldest.advance();
     }
 
