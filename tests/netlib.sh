@@ -34,3 +34,13 @@ lapack_failures() {
     has "lapack.$1" 'All tests for .* passed' >&2
     { grep -E 'tests failed|error messages|failed the tests' "lapack.$1" || true; } | sort
 }
+
+# lapack_as_before TYPE COMMAND...: through COMMAND, the tester fails only what OpenBLAS fails.
+lapack_as_before() {
+    local plain
+    (cd "$(mktemp -d -p .)" && lapack_failures "$1" env) >own &
+    plain=$!
+    lapack_failures "$@" >ours
+    wait "$plain"
+    equal "$(comm -13 own ours)" ''
+}
