@@ -23,8 +23,8 @@ struct StageRing {
     DEVICE void init() {
         for (int stage = 0; stage < kStages; stage++) {
             full[stage].init(1);
-            empty[stage].init(Math::kCluster == 1 ? Math::kThreads
-                                                  : Math::kThreads / 32 * Math::kCluster);
+            empty[stage].init(Math::kLoadsFragments ? Math::kThreads
+                                                    : Math::kThreads / 32 * Math::kCluster);
         }
         publish_barriers();
     }
@@ -96,7 +96,8 @@ struct BulkFeed {
     // Every thread that loads arrives for itself. That costs no more than one arrival a warp, which
     // racecheck does not always credit to the other lanes.
     DEVICE void release() {
-        if constexpr (Math::kCluster == 1) {
+        if constexpr (Math::kLoadsFragments) {
+            static_assert(Math::kCluster == 1, "these arrivals reach no other block");
             if (oldest.stage >= 0)
                 ring.empty[oldest.stage].arrive();
         } else {

@@ -19,15 +19,18 @@ const char kernel_names[KERNEL_COUNT][20] = {KERNEL_LIST(KERNEL_NAME)
             KERNEL_solve_##type, PACK_DEPTH                                                        \
     }
 #define HALF_PRECISION(format)                                                                     \
-    {                                                                                              \
-        KERNEL_pack_##format, {KERNEL_multiply_s##format, KERNEL_multiply_small_s##format},        \
-            .pack_depth = PACK_DEPTH_HALF                                                          \
-    }
+    KERNEL_pack_##format, {KERNEL_multiply_s##format, KERNEL_multiply_small_s##format},            \
+        .pack_depth = PACK_DEPTH_HALF
 
 const struct type_kernels type_kernels[TYPE_COUNT] = {
-    [TYPE_S] = SINGLE_PRECISION(s), [TYPE_D] = DOUBLE_PRECISION(d), [TYPE_C] = SINGLE_PRECISION(c),
-    [TYPE_Z] = DOUBLE_PRECISION(z), [TYPE_H] = HALF_PRECISION(h),   [TYPE_SH] = HALF_PRECISION(h),
-    [TYPE_SB] = HALF_PRECISION(b),
+    [TYPE_S] = SINGLE_PRECISION(s),
+    [TYPE_D] = DOUBLE_PRECISION(d),
+    [TYPE_C] = SINGLE_PRECISION(c),
+    [TYPE_Z] = DOUBLE_PRECISION(z),
+    [TYPE_H] = {HALF_PRECISION(h),
+                .multiply_to_half = {KERNEL_multiply_h, KERNEL_multiply_small_h}},
+    [TYPE_SH] = {HALF_PRECISION(h)},
+    [TYPE_SB] = {HALF_PRECISION(b)},
 };
 
 #define PORTABLE {PACK_ROWS, PACK_ROWS}, 1, BLOCK_THREADS, 0, false

@@ -215,9 +215,10 @@ void multiply(struct writer *writer, const struct device_matrix *d, struct range
     args.slices = (int32_t)spread.slices;
     args.band = triangle_band(writer, d, depth, spread.shape->tile);
 
-    static const enum kernel rounding_to_half[] = {KERNEL_multiply_h, KERNEL_multiply_small_h};
+    const enum kernel *by_tile =
+        d->element_size == 2 ? kernels->multiply_to_half : kernels->multiply;
     struct launch launch = {
-        .kernel = (d->element_size == 2 ? rounding_to_half : kernels->multiply)[spread.tile_size],
+        .kernel = by_tile[spread.tile_size],
         .grid = {(unsigned)spread.blocks, 1},
         .threads = (unsigned)spread.shape->threads,
         .shared_bytes = (unsigned)spread.shape->shared_bytes,
