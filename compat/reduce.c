@@ -118,4 +118,5 @@ void reduce(const struct routine *routine, struct arguments *given, int64_t firs
     problem->depth = given->k;
     if (given->row_major)
         swap_sides(group);
+    problem->mirrored = !given->invalid && group_is_mirrored(group);
 }

@@ -42,7 +42,7 @@ static struct traffic traffic_of(const struct problem *problem, const int64_t re
         bytes.up += (double)problem->size[side] * (double)problem->depth * (double)repeats[side] *
                     (side == problem_triangle(problem) ? 0.5 : 1);
     bytes.up *= (double)(type_sizes[problem->c.type].input * problem->terms);
-    if (problem_is_mirrored(problem) && repeats[LEFT] == 1)
+    if (problem->mirrored && repeats[LEFT] == 1)
         bytes.up /= 2;
     if (problem->c.part != PART_ALL)
         bytes.down /= 2;

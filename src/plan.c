@@ -60,7 +60,7 @@ static int64_t panel_rows(const struct problem *problem, const struct machine *m
 
     /* Cuts on the left always break C's columns; on the right only some break the operand's. */
     int64_t run = RUN_BYTES / sizes->input;
-    bool cuts_both_sides = problem->solve || problem_is_mirrored(problem);
+    bool cuts_both_sides = problem->solve || problem->mirrored;
     if (side == LEFT && !cuts_both_sides)
         rows = max64(rows, run);
     else if (side == LEFT || !problem->operand[0][side].transposed)
@@ -84,7 +84,7 @@ static void complete(const struct problem *problem, const struct machine *machin
         bytes[REGION_LEFT + side] = plan->block[side] * (side == LEFT ? sizes->parts : 1) *
                                     plan->slab * sizes->parts * problem->terms * shape->packed_size;
     }
-    if (problem_is_mirrored(problem))
+    if (problem->mirrored)
         plan->panel[RIGHT] = plan->panel[LEFT];
 
     int64_t area = plan->block[LEFT] * plan->block[RIGHT];

@@ -50,7 +50,7 @@ int problem_triangle(const struct problem *problem) {
     return -1;
 }
 
-bool problem_is_mirrored(const struct problem *problem) {
+static bool sides_coincide(const struct problem *problem) {
     for (int term = 0; term < problem->terms; term++) {
         const struct operand *x = &problem->operand[term][LEFT];
         const struct operand *y = &problem->operand[problem->terms - 1 - term][RIGHT];
@@ -59,6 +59,15 @@ bool problem_is_mirrored(const struct problem *problem) {
             return false;
     }
     return problem->size[LEFT] == problem->size[RIGHT];
+}
+
+bool group_is_mirrored(const struct group *group) {
+    bool mirrored = !problem_is_empty(&group->shape);
+    for (int64_t i = 0; mirrored && i < group->members; i++) {
+        struct problem member = member_of(group, i);
+        mirrored = sides_coincide(&member);
+    }
+    return mirrored;
 }
 
 /* Under a lower triangle, row i depends on the rows before it: a product needs them still

@@ -53,6 +53,7 @@ struct problem {
     double alpha[2];
     struct output c;
     bool solve;
+    bool mirrored; /* both sides read the same memory, as in A * A^T, so one upload serves both */
 };
 
 /* Where the matrices of a group's members are: in a list, or evenly spaced. */
@@ -75,6 +76,9 @@ struct job {
 
 struct problem member_of(const struct group *group, int64_t index);
 
+/* One plan serves all of a group's members, so it is mirrored only if each of them is. */
+bool group_is_mirrored(const struct group *group);
+
 /* Whether there is no product to compute, so that A and B must not be read. */
 bool problem_is_empty(const struct problem *problem);
 double problem_flops(const struct problem *problem);
@@ -82,9 +86,6 @@ double job_flops(const struct job *job);
 
 /* The side of the triangular operand, or -1. */
 int problem_triangle(const struct problem *problem);
-
-/* Whether both sides read the same memory, as in A * A^T, so that one upload serves both. */
-bool problem_is_mirrored(const struct problem *problem);
 
 /* In-place routines must write C in an order that leaves the rest of the work possible. */
 bool problem_descends(const struct problem *problem, int side);

@@ -81,8 +81,7 @@ static int next_side(const struct range rest[2], const struct range loaded[2]) {
  * and each arrival frees a part of C while later panels are still on their way. */
 static void stream_slab(struct writer *writer, bool first, bool last) {
     const struct problem *problem = writer->problem;
-    bool both =
-        problem_is_mirrored(problem) && range_equal(writer->block[LEFT], writer->block[RIGHT]);
+    bool both = problem->mirrored && range_equal(writer->block[LEFT], writer->block[RIGHT]);
     struct range rest[2] = {writer->block[LEFT], writer->block[RIGHT]}, loaded[2] = {{0}};
     while (length(rest[LEFT]) > 0 || length(rest[RIGHT]) > 0) {
         int side = next_side(rest, loaded);

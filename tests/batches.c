@@ -50,7 +50,39 @@ static void strided(void) {
     }
 }
 
+/* X * X^T from one pointer. Unless the strides agree, only the first member's sides coincide. */
+static void strided_gram(void) {
+    enum { N = 700, K = 40, MEMBERS = 2 };
+    static double x[MEMBERS][K][N], c[MEMBERS][N][N];
+    for (int i = 0; i < MEMBERS * K * N; i++)
+        x[i / (K * N)][i / N % K][i % N] = i % N % 7 + (i >= K * N);
+    for (int moves = 0; moves < 4; moves++) {
+        int a = moves % 2, b = moves / 2;
+        cblas_dgemm_batch_strided(102, 111, 112, N, N, K, 1, **x, N, a * K * N, **x, N, b * K * N,
+                                  0, **c, N, N * N, MEMBERS);
+        for (int member = 0; member < MEMBERS; member++)
+            for (int i = 0; i < N * N; i++)
+                CHECK(c[member][i / N][i % N] ==
+                      K * (i % N % 7 + a * member) * (i / N % 7 + b * member));
+    }
+}
+
+/* Large enough to arrive in several panels, as PyTorch's bmm(x.mT, x) passes it. */
+static void listed_gram(void) {
+    static struct batch batch;
+    struct example gram = {"dgemm",   .transa = 'N', .transb = 'T', .m = 1200,
+                           .n = 1200, .k = 512,      .alpha = 1,    .overlap = SAME_POINTER};
+    example_prepare(&gram);
+    for (int group = 0; group < BATCH_GROUPS; group++)
+        batch.shapes[group] = gram;
+    batch.members[0] = gram;
+    batch.count = batch.sizes[0] = 1;
+    batch_call(&batch);
+    batch_finish(&batch);
+}
+
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(grouped), SCENARIO(strided)};
+    static const struct scenario scenarios[] = {SCENARIO(grouped), SCENARIO(strided),
+                                                SCENARIO(strided_gram), SCENARIO(listed_gram)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -12,11 +12,17 @@ void batch_prepare(struct batch *batch, const char *gemm, int largest, uint64_t 
         shape.row_major = seed & 1;
         shape.alias = (int)(seed >> 1 & 3);
         shape.alpha = group == 3 ? 0 : shape.alpha;
+        if (group % 2 == 0) {
+            example_make_gram(&shape);
+            shape.overlap = SAME_POINTER;
+        }
         batch->sizes[group] = random_between(&random, group != 1, 3);
         for (int i = 0; i <= batch->sizes[group]; i++) {
             struct example *member = i ? &batch->members[batch->count++] : &batch->shapes[group];
             *member = shape;
             member->seed = random_bits(&random);
+            if (shape.overlap != APART && group != 0) /* only some of its members coincide */
+                member->overlap = (enum overlap)random_between(&random, SAME_POINTER, SHIFTED);
             example_prepare(member);
         }
         example_free(&batch->shapes[group]);

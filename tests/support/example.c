@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "check.h"
 
@@ -84,7 +85,15 @@ struct example example_random(const char *routine, int largest, uint64_t seed) {
                  : 0;
     e.data = (enum data)(random_between(r, 0, 4) / 2);
     e.padding = random_between(r, 0, 1) ? random_between(r, 1, 9) : 0;
+    e.overlap = random_between(r, 0, 1) ? APART : (enum overlap)random_between(r, 1, 2);
+    if (e.overlap != APART && random_between(r, 0, 1))
+        example_make_gram(&e);
     return e;
+}
+
+void example_make_gram(struct example *e) {
+    e->m = e->n;
+    e->transb = (char)(e->transa != 'N' ? 'N' : e->transb == 'N' ? 'T' : e->transb);
 }
 
 static struct values random_values(const struct example *e, struct random *random, char format,
@@ -133,6 +142,36 @@ static struct values general_operand(const struct example *e, struct random *ran
     struct values result = values_op(x, op);
     free(x.at);
     return result;
+}
+
+static struct values op_of_part(struct values x, int corner, char op, int rows, int cols) {
+    struct values part = op == 'N' ? values_new(rows, cols) : values_new(cols, rows);
+    for (int j = 0; j < part.cols; j++)
+        for (int i = 0; i < part.rows; i++)
+            AT(part, i, j) = AT(x, corner + i, corner + j);
+    struct values result = values_op(part, op);
+    free(part.at);
+    return result;
+}
+
+/* Stores A and B, whose ops are m x k and rows x cols, apart or as two parts of one matrix. */
+static void two_operands(struct example *e, struct random *random, char op, int rows, int cols,
+                         struct values *a, struct values *b) {
+    if (e->overlap == APART) {
+        *a = general_operand(e, random, &e->a, e->transa, e->m, e->k);
+        *b = general_operand(e, random, &e->b, op, rows, cols);
+        return;
+    }
+    int shift = e->overlap == SHIFTED;
+    int height = MAX(e->transa == 'N' ? e->m : e->k, op == 'N' ? rows : cols);
+    int width = MAX(e->transa == 'N' ? e->k : e->m, op == 'N' ? cols : rows);
+    struct values whole = general_operand(e, random, &e->a, 'N', height + 1, width + 1);
+    e->b = e->a;
+    e->b.data = stored_at(&e->a, shift, shift);
+    e->b.pages = NULL;
+    *a = op_of_part(whole, 0, e->transa, e->m, e->k);
+    *b = op_of_part(whole, shift, op, rows, cols);
+    free(whole.at);
 }
 
 static struct values square_operand(struct example *e, struct random *random) {
@@ -194,14 +233,14 @@ static void add_products(struct example *e, struct random *random) {
         if (e->alpha != 0)
             add_sided(e, e->expected, e->bound, e->alpha, a, b);
     } else if (example_is(e, "gemm gemmt gemmtr")) {
-        a = general_operand(e, random, &e->a, e->transa, e->m, e->k);
-        b = general_operand(e, random, &e->b, e->transb, e->k, e->n);
+        two_operands(e, random, e->transb, e->k, e->n, &a, &b);
         if (e->alpha != 0)
             values_add_product(e->expected, e->bound, e->alpha, a, b);
     } else {
-        a = general_operand(e, random, &e->a, e->transa, e->n, e->k);
         if (example_is(e, "syr2k her2k"))
-            b = general_operand(e, random, &e->b, e->transa, e->n, e->k);
+            two_operands(e, random, e->transa, e->n, e->k, &a, &b);
+        else
+            a = general_operand(e, random, &e->a, e->transa, e->n, e->k);
         for (int term = 0; e->alpha != 0 && term < (b.at ? 2 : 1); term++) {
             struct values right = values_op(b.at && !term ? b : a, hermitian ? 'C' : 'T');
             values_add_product(e->expected, e->bound, term && hermitian ? conj(e->alpha) : e->alpha,
@@ -269,10 +308,10 @@ static bool is_right(const struct example *e, double complex found, double compl
 
 static void fail(const struct example *e, const char *what) {
     printf("%s: %s%s alias=%d row_major=%d side=%c uplo=%c trans=%c%c diag=%c m=%d n=%d k=%d "
-           "alpha=%g%+gi beta=%g%+gi data=%d padding=%d\n",
+           "alpha=%g%+gi beta=%g%+gi data=%d overlap=%d padding=%d\n",
            what, e->cblas ? "cblas_" : "", e->routine, e->alias, e->row_major, e->side, e->uplo,
            e->transa, e->transb, e->diag, e->m, e->n, e->k, creal(e->alpha), cimag(e->alpha),
-           creal(e->beta), cimag(e->beta), e->data, e->padding);
+           creal(e->beta), cimag(e->beta), e->data, e->overlap, e->padding);
     CHECK(!"the result is right");
 }
 

@@ -11,6 +11,9 @@ enum data {
     SPECIALS, /* reals with a few Infs and NaNs, which must reach just the entries that use them */
 };
 
+/* Where B lies, for the routines that take two general inputs. */
+enum overlap { APART, SAME_POINTER, SHIFTED };
+
 struct example {
     const char *routine; /* as in the log: dgemm, zher2k, gemm_f16f16f32 */
     bool cblas, row_major;
@@ -19,6 +22,7 @@ struct example {
     int m, n, k;
     double complex alpha, beta;
     enum data data;
+    enum overlap overlap;
     int padding, gap;
     uint64_t seed;
 
@@ -32,6 +36,9 @@ extern const char *const example_routines[]; /* ends with NULL */
 
 /* Sizes reach `largest`, and favour the edges of tiles. */
 struct example example_random(const char *routine, int largest, uint64_t seed);
+
+/* Makes a gemm's sizes and transposes those of X * X^T. */
+void example_make_gram(struct example *example);
 
 void example_prepare(struct example *example);
 void example_call(const struct example *example);
