@@ -15,13 +15,15 @@ AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ftls-model=initial-exec -ftree-vecto
 
 # Kernels
 
-kernel_headers = kernels/block_order.cuh kernels/bulk_stream.cuh kernels/entry_points.cuh \
-	kernels/epilogue.cuh kernels/fragment.cuh kernels/global_stream.cuh kernels/iterator.cuh \
-	kernels/kernels.h kernels/layout.cuh kernels/main_loop.cuh kernels/math_fma.cuh \
-	kernels/math_mma.cuh kernels/math_wgmma.cuh kernels/multiply_hopper.cuh \
-	kernels/multiply_portable.cuh kernels/pack.cuh kernels/ptx.cuh kernels/ptx_hopper.cuh \
-	kernels/scalar.cuh kernels/shared_stream.cuh kernels/solve.cuh kernels/split_k.cuh \
-	kernels/tile.cuh kernels/transform.cuh
+kernel_headers = kernels/entry_points.cuh kernels/kernels.h kernels/multiply/block_order.cuh \
+	kernels/multiply/layout.cuh kernels/multiply/main_loop.cuh kernels/multiply/math_fma.cuh \
+	kernels/multiply/math_mma.cuh kernels/multiply/math_wgmma.cuh \
+	kernels/multiply/multiply_hopper.cuh kernels/multiply/multiply_portable.cuh \
+	kernels/multiply/pack.cuh kernels/multiply/split_k.cuh kernels/parts/bulk_stream.cuh \
+	kernels/parts/epilogue.cuh kernels/parts/fragment.cuh kernels/parts/global_stream.cuh \
+	kernels/parts/iterator.cuh kernels/parts/scalar.cuh kernels/parts/shared_stream.cuh \
+	kernels/parts/tile.cuh kernels/parts/transform.cuh kernels/ptx.cuh \
+	kernels/ptx_hopper.cuh kernels/triangular/solve.cuh
 images = kernels/portable.fatbin kernels/hopper.fatbin
 
 # Code for sm_90a runs on Hopper alone, so it has an image of its own. The PTX is for later GPUs.
@@ -36,19 +38,35 @@ SUFFIXES = .cu .fatbin
 	    `case $@ in *hopper*) echo $(hopper_targets) ;; *) echo $(portable_targets) ;; esac`
 
 $(images): $(kernel_headers)
-src/family.lo src/tests_fine_libgpublas_la-family.lo: $(images)
+src/gpu/family.lo src/gpu/tests_fine_libgpublas_la-family.lo: $(images)
 
 # The library
 
-core_sources = src/binding.c src/binding.h src/blas.c src/blas.h src/cpu.c src/cpu.h \
-	src/device.c src/device.h src/driver.c src/driver.h src/family.c src/family.h src/gpu.c \
-	src/gpu.h src/half.c src/half.h src/host.c src/host.h src/loaded.c src/loaded.h src/log.c \
-	src/log.h src/merge.c src/merge.h src/model.c src/model.h src/pipeline.c src/pipeline.h \
-	src/plan.c src/plan.h src/problem.c src/problem.h src/provider.c src/provider.h src/range.h \
-	src/reason.h src/report.c src/report.h src/route.c src/route.h src/schedule.c src/schedule.h \
-	src/settings.c src/settings.h src/spread.c src/spread.h src/staging.c src/staging.h \
-	src/steps.c src/steps.h src/survey.c src/survey.h src/trace.c src/trace.h src/workers.c \
-	src/workers.h
+base_sources = src/base/half.c src/base/half.h src/base/host.c src/base/host.h src/base/log.c \
+	src/base/log.h src/base/range.h src/base/reason.h src/base/report.c src/base/report.h \
+	src/base/settings.c src/base/settings.h src/base/trace.c src/base/trace.h
+
+cpu_sources = src/cpu/binding.c src/cpu/binding.h src/cpu/blas.c src/cpu/blas.h src/cpu/loaded.c \
+	src/cpu/loaded.h src/cpu/provider.c src/cpu/provider.h
+
+gpu_sources = src/gpu/copy_threads.c src/gpu/copy_threads.h src/gpu/family.c src/gpu/family.h \
+	src/gpu/gpu.c src/gpu/gpu.h src/gpu/merge.c src/gpu/merge.h src/gpu/pipeline.c \
+	src/gpu/pipeline.h src/gpu/staging.c src/gpu/staging.h
+
+agent_sources = src/agent/context.c src/agent/context.h src/agent/driver.c src/agent/driver.h \
+	src/agent/survey.c src/agent/survey.h
+
+matrix_sources = src/matrix/tiling.c src/matrix/tiling.h
+
+level3_sources = src/level3/cost.c src/level3/cost.h src/level3/fallback.c src/level3/fallback.h \
+	src/level3/plan.c src/level3/plan.h src/level3/product.c src/level3/product.h \
+	src/level3/schedule.c src/level3/schedule.h src/level3/steps.c src/level3/steps.h
+
+route_sources = src/route/route.c src/route/route.h
+
+core_sources = $(base_sources) $(cpu_sources) $(gpu_sources) $(agent_sources) $(matrix_sources) \
+	$(level3_sources) $(route_sources)
+
 compat_sources = compat/arguments.c compat/arguments.h compat/dispatch.c compat/entry_x86_64.S \
 	compat/frame.h compat/passed.def compat/reduce.c compat/reduce.h compat/routines.def \
 	compat/symbols.c compat/symbols.def compat/symbols.h

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "src/gpu.h"
-#include "src/half.h"
-#include "src/report.h"
-#include "src/steps.h"
+#include "src/base/half.h"
+#include "src/base/report.h"
+#include "src/gpu/gpu.h"
+#include "src/level3/steps.h"
 #include "tests/support/check.h"
 #include "tests/support/random.h"
 

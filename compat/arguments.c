@@ -1,6 +1,6 @@
 #include "arguments.h"
 
-#include "src/half.h"
+#include "src/base/half.h"
 
 enum { CBLAS_ROW_MAJOR = 101, BATCH_GROUPS_WORD = 14, BATCH_SIZES_WORD = 15 };
 

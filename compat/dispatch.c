@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "reduce.h"
-#include "src/binding.h"
-#include "src/cpu.h"
-#include "src/provider.h"
-#include "src/report.h"
-#include "src/route.h"
-#include "src/settings.h"
+#include "src/base/report.h"
+#include "src/base/settings.h"
+#include "src/cpu/binding.h"
+#include "src/cpu/provider.h"
+#include "src/level3/fallback.h"
+#include "src/route/route.h"
 
 _Static_assert((int)ROUTINE_passed <= (int)REPORT_ROUTINES, "the summary has a row for each");
 

@@ -2,7 +2,7 @@
 #ifndef GPUBLAS_SYMBOLS_H
 #define GPUBLAS_SYMBOLS_H
 
-#include "src/problem.h"
+#include "src/level3/product.h"
 
 enum operation {
     OP_GEMM,

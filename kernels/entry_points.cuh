@@ -2,8 +2,8 @@
 // SingleMath, DoubleMath, HalfMath and BFloatMath, and defined MULTIPLY_KERNEL.
 #pragma once
 
-#include "pack.cuh"
-#include "solve.cuh"
+#include "multiply/pack.cuh"
+#include "triangular/solve.cuh"
 
 #define KERNEL(name, Args, Blocks, ...)                                                            \
     extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, Blocks)                            \

@@ -1,8 +1,8 @@
 // The kernel family for compute capability 9.0.
-#include "main_loop.cuh"
-#include "math_mma.cuh"
-#include "math_wgmma.cuh"
-#include "multiply_hopper.cuh"
+#include "multiply/main_loop.cuh"
+#include "multiply/math_mma.cuh"
+#include "multiply/math_wgmma.cuh"
+#include "multiply/multiply_hopper.cuh"
 
 template <int Depth>
 struct DoubleInstruction {

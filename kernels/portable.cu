@@ -1,7 +1,7 @@
 // The kernel family for compute capability 7.5 and up.
-#include "math_fma.cuh"
-#include "math_mma.cuh"
-#include "multiply_portable.cuh"
+#include "multiply/math_fma.cuh"
+#include "multiply/math_mma.cuh"
+#include "multiply/multiply_portable.cuh"
 
 using SingleMath = FmaMath<float, float, 8>;
 using DoubleMath = FmaMath<double, double, 8>;

@@ -1,7 +1,7 @@
 // The inline PTX that every supported GPU understands.
 #pragma once
 
-#include "fragment.cuh"
+#include "parts/fragment.cuh"
 
 DEVICE Half round_to_half(float x) {
     uint16_t bits;

@@ -1,7 +1,7 @@
 // The inline PTX that only Hopper (sm_90a) understands.
 #pragma once
 
-#include "fragment.cuh"
+#include "parts/fragment.cuh"
 
 DEVICE uint32_t shared_address(const void *pointer) {
     return uint32_t(__cvta_generic_to_shared(pointer));

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "src/half.h"
-#include "src/host.h"
-#include "src/model.h"
-#include "src/schedule.h"
+#include "src/base/half.h"
+#include "src/base/host.h"
+#include "src/level3/cost.h"
+#include "src/level3/schedule.h"
 #include "support/check.h"
 #include "support/float16.h"
 #include "support/random.h"

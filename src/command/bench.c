@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "command.h"
-#include "src/gpu.h"
-#include "src/log.h"
-#include "src/report.h"
-#include "src/route.h"
+#include "src/base/log.h"
+#include "src/base/report.h"
+#include "src/gpu/gpu.h"
+#include "src/route/route.h"
 
 enum { LEAST_SIZE = 256, LARGEST_SIZE = 8192, CHECKED_ENTRIES = 256 };
 

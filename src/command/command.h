@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "src/blas.h"
+#include "src/cpu/blas.h"
 
 enum { EXIT_USAGE = 2 };
 

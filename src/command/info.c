@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "command.h"
-#include "src/gpu.h"
-#include "src/loaded.h"
-#include "src/provider.h"
-#include "src/route.h"
-#include "src/settings.h"
+#include "src/base/settings.h"
+#include "src/cpu/loaded.h"
+#include "src/cpu/provider.h"
+#include "src/gpu/gpu.h"
+#include "src/route/route.h"
 
 enum { SIZE_STEP = 16, LARGEST_SIZE = 1 << 16 };
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "command.h"
-#include "src/log.h"
+#include "src/base/log.h"
 
 static const char usage[] =
     "Usage: gpublas run [--report] PROGRAM [ARGUMENT]...\n"

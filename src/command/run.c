@@ -17,7 +17,7 @@
 
 #include "command.h"
 #include "compat/gpublas.h"
-#include "src/log.h"
+#include "src/base/log.h"
 
 enum { EXIT_OURS = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as env's */
 

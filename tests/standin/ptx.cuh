@@ -1,7 +1,7 @@
 // Stands in for kernels/ptx.cuh, following the PTX manual's fragment layouts.
 #pragma once
 
-#include "fragment.cuh"
+#include "parts/fragment.cuh"
 #include "tests/support/float16.h"
 
 inline Half round_to_half(float x) {

@@ -1,0 +1,52 @@
+// The Hopper multiply: persistent blocks of one producer and two consumer warpgroups. The
+// producer is already fetching the next tile while the consumers write out this one.
+#pragma once
+
+#include "parts/bulk_stream.cuh"
+#include "parts/epilogue.cuh"
+
+// One thread of each warpgroup, together: the block starts with 168 registers a thread.
+constexpr int kRegisterPool = 3 * 168;
+
+template <typename Math, typename Out>
+DEVICE void multiply_hopper(const multiply_args &args) {
+    extern __shared__ __align__(1024) char shared[]; // the swizzle pattern is 1024 bytes long
+    static_assert(sizeof(StageRing<Math>) <= StageRing<Math>::kSharedBytes);
+    auto &ring = *reinterpret_cast<StageRing<Math> *>(shared);
+    if (threadIdx.x == 0)
+        ring.init();
+    if (Math::kCluster > 1)
+        sync_cluster();
+    else
+        __syncthreads();
+
+    constexpr bool kLarge = StageRing<Math>::kLarge; // a small block has registers to spare
+    int rank = blockIdx.x % Math::kCluster;
+    int first = blockIdx.x / Math::kCluster, stride = gridDim.x / Math::kCluster;
+    if (threadIdx.x >= Math::kThreads) {
+        if constexpr (kLarge)
+            shrink_registers<kRegisterPool - 2 * Math::kRegisters>();
+        if (threadIdx.x == Math::kThreads) {
+            BlockOrder<Math> order(args);
+            BulkProducer<Math> producer{ring};
+            for (int index = first; index < order.size(); index += stride)
+                producer.copy(order, order[index], rank);
+        }
+    } else {
+        if constexpr (kLarge)
+            grow_registers<Math::kRegisters>();
+        BlockOrder<Math> order(args);
+        BulkFeed<Math> feed{ring};
+        for (int index = first; index < order.size(); index += stride) {
+            Work work = order[index];
+            typename Math::Sums sums;
+            sums.clear();
+            Math::consume(feed, sums, work.steps);
+            epilogue<Math, Out>(args, work, rank, sums, ring.flag);
+        }
+    }
+
+    // A block's barriers must outlive its neighbour's last arrival at them.
+    if (Math::kCluster > 1)
+        sync_cluster();
+}

@@ -1,0 +1,19 @@
+/* The copy threads: how they start, wake and sleep. */
+#ifndef GPUBLAS_COPY_THREADS_H
+#define GPUBLAS_COPY_THREADS_H
+
+#include <stdbool.h>
+
+struct labour {
+    bool (*do_some)(void); /* false if there was nothing to do */
+    bool (*is_plenty)(void);
+};
+
+/* Lets `threads` threads work, the caller among them; fewer if some cannot be started. The
+ * labour must be the same every time. */
+void workers_enlist(int threads, struct labour labour);
+
+/* A missed wake-up only costs time, as long as the caller does whatever nobody else does. */
+void workers_wake(void);
+
+#endif

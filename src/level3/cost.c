@@ -1,0 +1,116 @@
+#include "cost.h"
+
+#include <math.h>
+
+/* Fitted to bench/routing on Xeon hosts with an H200. */
+#define MEMBER_SECONDS 20e-6  /* driver calls for each member of a batch, or each slab */
+#define WAKE_SECONDS 40e-6    /* until the copy threads are all at work */
+#define SOLVE_SECONDS 40e-6   /* for each SOLVE_ORDER unknowns, one after another */
+#define SHARED_SECONDS 200e-6 /* waiting for the time slice of each other rank */
+#define THREAD_COPY_RATE 5e9
+#define HOST_COPY_RATE 70e9
+
+/* The CPU's side is better than any BLAS that was measured. */
+#define THREAD_STREAM_RATE 15e9
+#define SERIAL_SHARE 0.02 /* each further thread adds a little less */
+#define JOIN_SECONDS 3e-6 /* and must be started and waited for */
+
+const struct gpu_speed assumed_gpu = {&hopper_family, 132, 60e12, 2, 25e9, 1};
+
+static double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static double smaller(double a, double b) {
+    return a < b ? a : b;
+}
+
+/* Two activities that run at once, but not at the two ends of a call. */
+static double overlapped(double a, double b) {
+    return larger(a, b) + smaller(a, b) / 2;
+}
+
+struct traffic {
+    double up, down;
+};
+
+/* `repeats[side]` is how often that side's operand is read. */
+static struct traffic traffic_of(const struct problem *problem, const int64_t repeats[2]) {
+    struct traffic bytes = {0, (double)problem->size[LEFT] * (double)problem->size[RIGHT] *
+                                   (double)output_transfer_size(&problem->c)};
+    for (int side = LEFT; side <= RIGHT; side++)
+        bytes.up += (double)problem->size[side] * (double)problem->depth * (double)repeats[side] *
+                    (side == problem_triangle(problem) ? 0.5 : 1);
+    bytes.up *= (double)(type_sizes[problem->c.type].input * problem->terms);
+    if (problem->mirrored && repeats[LEFT] == 1)
+        bytes.up /= 2;
+    if (problem->c.part != PART_ALL)
+        bytes.down /= 2;
+    return bytes;
+}
+
+static double cpu_seconds(const struct problem *problem, const struct cpu_speed *cpu) {
+    struct traffic bytes = traffic_of(problem, (int64_t[]){1, 1});
+    double peak = cpu->fp64_peak * (type_precision(problem->c.type) == PRECISION_DOUBLE ? 1 : 2);
+    double arithmetic = problem_flops(problem) / peak;
+    double memory = (bytes.up + bytes.down) / (THREAD_STREAM_RATE * cpu->threads);
+    double further = (double)min64(cpu->threads - 1, 15);
+    double work = overlapped(arithmetic, memory);
+    return work * (1 + SERIAL_SHARE * further) + smaller(JOIN_SECONDS * further, work);
+}
+
+double model_cpu_seconds(const struct job *job, const struct cpu_speed *cpu) {
+    double seconds = 0;
+    for (const struct group *group = job->groups; group < job->groups + job->count; group++)
+        if (!problem_is_empty(&group->shape))
+            seconds += cpu_seconds(&group->shape, cpu) * (double)group->members;
+    return seconds;
+}
+
+/* The kernels work on whole tiles, however little of one is used. */
+static double kernel_seconds(const struct problem *problem, const struct machine *machine,
+                             const struct gpu_speed *gpu) {
+    const struct multiply_shape *shape = machine_shape(machine, problem->c.type);
+    struct problem padded = *problem;
+    for (int side = LEFT; side <= RIGHT; side++)
+        padded.size[side] = round_up(problem->size[side], shape->tile[side]);
+    padded.depth = round_up(problem->depth, PACK_DEPTH);
+    double peak = gpu->fp32_peak;
+    if (type_precision(problem->c.type) == PRECISION_DOUBLE)
+        peak /= gpu->fp64_ratio;
+    return problem_flops(&padded) / (peak * shape->efficiency / 100);
+}
+
+static double gpu_seconds(const struct problem *problem, const struct cpu_speed *cpu,
+                          const struct gpu_speed *gpu, const struct machine *machine) {
+    struct plan plan;
+    if (!plan_problem(problem, machine, &plan))
+        return INFINITY;
+    int64_t repeats[2] = {ceil_div(problem->size[RIGHT], plan.block[RIGHT]),
+                          ceil_div(problem->size[LEFT], plan.block[LEFT])};
+    struct traffic bytes = traffic_of(problem, repeats);
+    double passes = (double)repeats[LEFT] * (double)repeats[RIGHT] *
+                    (double)ceil_div(problem->depth, plan.slab);
+
+    double copies =
+        (bytes.up + bytes.down) / smaller(THREAD_COPY_RATE * cpu->copy_threads, HOST_COPY_RATE);
+    double link = overlapped(bytes.up, bytes.down) / gpu->link;
+    double kernels = kernel_seconds(problem, machine, gpu);
+    if (problem->solve)
+        kernels += SOLVE_SECONDS * (double)ceil_div(problem->depth, SOLVE_ORDER) *
+                   (double)repeats[problem_triangle(problem)];
+
+    double transfers = larger(copies, link * gpu->sharers), compute = kernels * gpu->sharers;
+    return overlapped(transfers, compute) + passes * MEMBER_SECONDS;
+}
+
+double model_gpu_seconds(const struct job *job, const struct cpu_speed *cpu,
+                         const struct gpu_speed *gpu, int64_t memory) {
+    struct machine machine = model_machine(gpu, memory);
+    double seconds = CALL_SECONDS + (cpu->copy_threads > 1 ? WAKE_SECONDS : 0) +
+                     SHARED_SECONDS * (gpu->sharers - 1);
+    for (const struct group *group = job->groups; group < job->groups + job->count; group++)
+        if (!problem_is_empty(&group->shape) && group->members > 0)
+            seconds += gpu_seconds(&group->shape, cpu, gpu, &machine) * (double)group->members;
+    return seconds;
+}

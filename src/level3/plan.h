@@ -1,0 +1,63 @@
+/* How a problem is cut up and laid out in device memory: a pure function of problem and machine.
+ *
+ * C is cut into blocks and the depth into slabs, so that one block and one slab of each operand
+ * fit in device memory. Operands arrive in panels of rows, products leave in strips, and both
+ * cross the link in pieces. */
+#ifndef GPUBLAS_PLAN_H
+#define GPUBLAS_PLAN_H
+
+#include "product.h"
+#include "src/gpu/family.h"
+
+/* Every cut is a multiple of CUT_UNIT; no block or slab is longer than LONGEST_CUT. */
+enum { CUT_UNIT = PACK_ROWS, LONGEST_CUT = 32768 };
+
+/* Tests build the library with smaller parts and rings, so that small problems meet every edge. */
+#ifndef SCALE_DOWN
+#define SCALE_DOWN 1
+#endif
+
+struct machine {
+    const struct family *family;
+    int multiprocessors;
+    int64_t memory; /* most device memory to use */
+};
+
+enum region {
+    REGION_LEFT, /* packed operands */
+    REGION_RIGHT,
+    REGION_RAW,     /* a ring of panels as they arrived */
+    REGION_STRIPS,  /* a ring of strips waiting to leave */
+    REGION_SUMS,    /* the block's sums over earlier slabs */
+    REGION_PARTIAL, /* split-K slices */
+    REGION_COUNT
+};
+
+struct layout {
+    int64_t bytes[REGION_COUNT];
+};
+
+struct plan {
+    int64_t block[2], slab, panel[2];
+    int64_t least_strip_area; /* in elements; less would leave much of the GPU idle */
+    int64_t strip_bytes, piece_bytes;
+    struct layout layout;
+};
+
+/* False if even the smallest cuts do not fit. The problem must not be empty. */
+bool plan_problem(const struct problem *problem, const struct machine *machine, struct plan *plan);
+
+/* One layout that serves every group. May lower machine->memory, to what each group may use. */
+bool plan_job(const struct job *job, struct machine *machine, struct layout *layout);
+
+int64_t layout_total(const struct layout *layout);
+
+/* Units of multiply work that the GPU runs at once. */
+int64_t machine_width(const struct machine *machine, const struct multiply_shape *shape);
+
+static inline const struct multiply_shape *machine_shape(const struct machine *machine,
+                                                         enum element_type type) {
+    return &machine->family->shapes[type_precision(type)][TILE_LARGE];
+}
+
+#endif

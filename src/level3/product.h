@@ -1,0 +1,111 @@
+/* One description for every level-3 operation, with the element type known at run time. */
+#ifndef GPUBLAS_PRODUCT_H
+#define GPUBLAS_PRODUCT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kernels/kernels.h"
+#include "src/base/range.h"
+
+/* H is binary16 throughout; SH and SB multiply binary16 and bfloat16 into FP32. */
+enum element_type { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_H, TYPE_SH, TYPE_SB, TYPE_COUNT };
+
+struct type_sizes {
+    int64_t input, output; /* bytes of an element of A or B, and of C */
+    int64_t sum;           /* bytes of an element before its last rounding */
+    int64_t parts;         /* 2 for complex types */
+};
+
+extern const struct type_sizes type_sizes[TYPE_COUNT];
+
+enum { LEFT, RIGHT }; /* the sides of a product, and the rows and columns of C */
+
+/* Both operands are seen as X(row, depth): op(A) on the left, the transpose of op(B) on the
+ * right. That makes the sides interchangeable, and row-major order a matter of swapping them. */
+struct operand {
+    const char *data;
+    int64_t ld;
+    bool transposed; /* X(i, l) is data[l + i * ld], not data[i + l * ld] */
+    bool conjugate;
+    bool lower; /* the stored triangle is i >= l */
+    enum fill fill;
+};
+
+enum part { PART_ALL, PART_LOWER, PART_UPPER };
+
+/* Column-major C, and how a product is merged into it. */
+struct output {
+    char *data;
+    int64_t ld;
+    double beta[2];
+    enum element_type type;
+    enum part part;
+    bool hermitian; /* the diagonal is real, and a second term takes alpha's conjugate */
+};
+
+/* C = alpha * (sum over the terms of left * right^T) + beta * C.
+ * With a triangular operand the other operand is C itself, and `solve` means its inverse. */
+struct problem {
+    int64_t size[2], depth;
+    int terms;
+    struct operand operand[2][2]; /* by term and side */
+    double alpha[2];
+    struct output c;
+    bool solve;
+    bool mirrored; /* both sides read the same memory, as in A * A^T, so one upload serves both */
+};
+
+/* Where the matrices of a group's members are: in a list, or evenly spaced. */
+struct spacing {
+    char *const *list;
+    int64_t stride; /* in bytes */
+};
+
+/* Problems of one shape. An ordinary call is a job of one group with one member. */
+struct group {
+    struct problem shape;
+    int64_t members;
+    struct spacing operand[2], c;
+};
+
+struct job {
+    const struct group *groups;
+    int64_t count;
+};
+
+struct problem member_of(const struct group *group, int64_t index);
+
+/* One plan serves all of a group's members, so it is mirrored only if each of them is. */
+bool group_is_mirrored(const struct group *group);
+
+/* Whether there is no product to compute, so that A and B must not be read. */
+bool problem_is_empty(const struct problem *problem);
+double problem_flops(const struct problem *problem);
+double job_flops(const struct job *job);
+
+/* The side of the triangular operand, or -1. */
+int problem_triangle(const struct problem *problem);
+
+/* In-place routines must write C in an order that leaves the rest of the work possible. */
+bool problem_descends(const struct problem *problem, int side);
+
+/* The depth that a product needs for a block of C. For a solve, that already solved before it. */
+struct range problem_depth(const struct problem *problem, const struct range block[2]);
+
+/* Shrinks a block to the smallest one that holds its share of C's part; false if none. */
+bool output_clip(const struct output *c, struct range block[2]);
+
+/* Bytes per element of a product on its way back: FP32 while a rounding is still to come. */
+int64_t output_transfer_size(const struct output *c);
+
+static inline bool is_zero(const double scalar[2]) {
+    return scalar[0] == 0 && scalar[1] == 0;
+}
+
+static inline const char *operand_at(const struct operand *x, int64_t element_size, int64_t row,
+                                     int64_t depth) {
+    return x->data + (x->transposed ? depth + row * x->ld : row + depth * x->ld) * element_size;
+}
+
+#endif
