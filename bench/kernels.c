@@ -17,7 +17,7 @@ enum { ROUNDS = 3, MOST_SHAPES = 512, SAMPLE = 1 << 24 };
 enum { BUFFER_A, BUFFER_B, BUFFER_OURS, BUFFER_THEIRS, BUFFER_WORK };
 
 static struct device *device;
-static struct machine machine;
+static struct gpu_capacity capacity;
 static cublasHandle_t cublas;
 static enum element_type type;
 
@@ -34,7 +34,7 @@ static device_address buffer(int which) {
 }
 
 static CUstream stream(void) {
-    return device->streams[LANE_RUN];
+    return device->streams[STREAM_RUN];
 }
 
 static void fill_operands(void) {
@@ -63,8 +63,8 @@ static int leading_dimension(int side) {
                          OUTPUT_RUN);
 }
 
-static struct problem problem_of(struct shape shape) {
-    return (struct problem){.size = {shape.m, shape.n},
+static struct product product_of(struct shape shape) {
+    return (struct product){.size = {shape.m, shape.n},
                             .depth = shape.k,
                             .terms = 1,
                             .operand = {{{.transposed = shape.transposed[LEFT]},
@@ -73,22 +73,22 @@ static struct problem problem_of(struct shape shape) {
                             .c = {.type = type}};
 }
 
-static void keep_launch(void *count, const struct problem *problem, const struct step *step) {
-    (void)problem;
+static void keep_launch(void *count, const struct product *product, const struct step *step) {
+    (void)product;
     launches[(*(int *)count)++] = step->launch;
 }
 
 /* The launches that the pipeline would make if the whole product were one strip. */
 static void prepare(struct shape shape) {
-    struct problem problem = problem_of(current = shape);
+    struct product product = product_of(current = shape);
     struct plan plan;
     int count = 0;
     CHECK((max64(shape.m, shape.n) * type_sizes[type].input) * shape.k <= MATRIX_BYTES);
-    CHECK(plan_problem(&problem, &machine, &plan));
+    CHECK(plan_product(&product, &capacity, &plan));
     plan.slab = round_up(shape.k, CUT_UNIT);
-    struct writer writer = {&problem,
+    struct writer writer = {&product,
                             &plan,
-                            &machine,
+                            &capacity,
                             &plan.layout,
                             {keep_launch, &count},
                             .block = {{0, shape.m}, {0, shape.n}},
@@ -99,8 +99,8 @@ static void prepare(struct shape shape) {
     for (int side = LEFT; side <= RIGHT; side++)
         pack(&writer,
              (struct raw_matrix){buffer(BUFFER_A + side), leading_dimension(side),
-                                 (int)problem.size[side], shape.k,
-                                 problem.operand[0][side].transposed},
+                                 (int)product.size[side], shape.k,
+                                 product.operand[0][side].transposed},
              side, 0, 0, 0);
     struct device_matrix d = {buffer(BUFFER_OURS),
                               round_up(shape.m, OUTPUT_RUN),
@@ -222,10 +222,10 @@ struct census {
     int counts[MOST_SHAPES], size;
 };
 
-static void count_multiply(void *context, const struct problem *problem, const struct step *step) {
+static void count_multiply(void *context, const struct product *product, const struct step *step) {
     struct census *census = context;
     const struct multiply_args *args = &step->launch.args.multiply;
-    if (step->lane != LANE_RUN || step->launch.kernel == type_kernels[problem->c.type].pack)
+    if (step->stream != STREAM_RUN || step->launch.kernel == type_kernels[product->c.type].pack)
         return;
     int i = 0;
     while (i < census->size &&
@@ -245,11 +245,11 @@ static void count_multiply(void *context, const struct problem *problem, const s
 /* Every multiply that a whole call launches, each beside cuBLAS on that shape. */
 static void report_launched(struct shape whole) {
     struct census census = {whole};
-    struct group group = {problem_of(whole), 1};
-    struct job job = {&group, 1};
+    struct product_group group = {product_of(whole), 1};
+    struct product_batch batch = {&group, 1};
     struct layout layout;
-    CHECK(plan_job(&job, &machine, &layout));
-    schedule_job(&job, &machine, &layout, 0, (struct sink){count_multiply, &census});
+    CHECK(plan_batch(&batch, &capacity, &layout));
+    schedule_batch(&batch, &capacity, &layout, 0, (struct sink){count_multiply, &census});
 
     struct times total = {0};
     double worst = INFINITY;
@@ -294,12 +294,12 @@ int main(int argc, char **argv) {
         return 1;
     }
     CHECK(gpu_acquire(&device) == REASON_NONE);
-    machine = model_machine(&gpu_description()->speed, INT64_MAX);
+    capacity = model_capacity(&gpu_description()->speed, INT64_MAX);
     CHECK(!device_reserve(device, (BUFFER_WORK + 3) * MATRIX_BYTES, INT64_MAX));
     CHECK(!cublasCreate(&cublas) && !cublasSetStream(cublas, stream()));
     CHECK(!cublasSetMathMode(cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
     setlinebuf(stdout);
-    printf("%s, %s kernels\n", gpu_description()->name, machine.family->name);
+    printf("%s, %s kernels\n", gpu_description()->name, capacity.family->name);
     for (type = TYPE_S; type <= TYPE_H; type++)
         if (type_sizes[type].parts == 1 && (argc == 1 || strchr(argv[1], letter())))
             report_type();

@@ -83,12 +83,12 @@ static void reject(const struct routine *routine, int64_t position) {
 
 /* Reads the next groups of a call, and returns the position of the first invalid argument. */
 static int read_groups(const struct call *call, struct range which, int64_t *members,
-                       struct group *groups, struct arguments *given) {
+                       struct product_group *groups, struct arguments *given) {
     int invalid = 0;
     for (int64_t i = which.begin; i < which.end && !invalid; i++) {
         arguments_read(call, i, given);
         reduce(call->routine, given, *members,
-               groups ? &groups[i - which.begin] : &(struct group){0});
+               groups ? &groups[i - which.begin] : &(struct product_group){0});
         *members += given->members;
         invalid = given->invalid;
     }
@@ -99,10 +99,10 @@ static int read_groups(const struct call *call, struct range which, int64_t *mem
 static void compute_on_cpu(const struct call *call, int64_t count, struct blas *blas) {
     int64_t members = 0;
     for (int64_t i = 0; i < count; i++) {
-        struct group group;
+        struct product_group group;
         struct arguments given;
         read_groups(call, (struct range){i, i + 1}, &members, &group, &given);
-        cpu_compute_group(&group, blas);
+        fallback_group(&group, blas);
     }
 }
 
@@ -111,18 +111,19 @@ static void *examine(const struct call *call, struct frame *frame, struct bindin
     bool logged = settings()->log != LOG_OFF;
     int64_t started = logged ? report_clock() : 0;
 
-    struct group only;
+    struct product_group only;
     struct arguments given;
-    struct job job = {.count = max64(1, arguments_groups(call))};
-    struct group *groups = job.count == 1 ? &only : calloc((size_t)job.count, sizeof *groups);
+    struct product_batch batch = {.count = max64(1, arguments_groups(call))};
+    struct product_group *groups =
+        batch.count == 1 ? &only : calloc((size_t)batch.count, sizeof *groups);
     int64_t members = 0;
-    int invalid = read_groups(call, (struct range){0, job.count}, &members, groups, &given);
-    job.groups = groups;
+    int invalid = read_groups(call, (struct range){0, batch.count}, &members, groups, &given);
+    batch.groups = groups;
 
     struct outcome outcome = {invalid ? REASON_INVALID : REASON_MEMORY, false};
     inside = true;
     if (!invalid && groups)
-        outcome = route_job(routine->name, &job, &binding->blas);
+        outcome = route_batch(routine->name, &batch, &binding->blas);
     if (!invalid && routine->operation == OP_GEMM && is_zero(given.alpha))
         drop_depth(call, frame);
 
@@ -132,14 +133,15 @@ static void *examine(const struct call *call, struct frame *frame, struct bindin
     if (next && !jumps)
         replay(frame, given.words, next);
     else if (!next && !outcome.computed && !invalid)
-        compute_on_cpu(call, job.count, &binding->blas);
+        compute_on_cpu(call, batch.count, &binding->blas);
     inside = false;
 
     if (logged)
-        report_call(&(struct call_record){
-            (int)(routine - routines), routine->name, given.m, given.n, given.k,
-            routine->operation >= OP_BATCH ? members : 0, groups && !invalid ? job_flops(&job) : 0,
-            report_clock() - started, outcome.reason});
+        report_call(&(struct call_record){(int)(routine - routines), routine->name, given.m,
+                                          given.n, given.k,
+                                          routine->operation >= OP_BATCH ? members : 0,
+                                          groups && !invalid ? batch_flops(&batch) : 0,
+                                          report_clock() - started, outcome.reason});
     if (groups != &only)
         free(groups);
     if (invalid && !next)

@@ -14,61 +14,61 @@ static struct operand view(struct arguments *given, int which, enum transpose op
                             .conjugate = op == CONJUGATE_TRANSPOSE};
 }
 
-static void reduce_gemm(struct arguments *given, struct problem *problem) {
-    problem->operand[0][LEFT] =
+static void reduce_gemm(struct arguments *given, struct product *product) {
+    product->operand[0][LEFT] =
         view(given, MATRIX_A, given->transpose[0], LEFT, given->m, given->k);
-    problem->operand[0][RIGHT] =
+    product->operand[0][RIGHT] =
         view(given, MATRIX_B, given->transpose[1], RIGHT, given->k, given->n);
 }
 
 /* A structured square matrix on one side of a general one, which is C itself if in place. */
-static void reduce_sided(struct arguments *given, enum fill fill, struct problem *problem) {
+static void reduce_sided(struct arguments *given, enum fill fill, struct product *product) {
     int side = given->right ? RIGHT : LEFT;
     given->k = given->right ? given->n : given->m;
-    struct operand *square = &problem->operand[0][side];
+    struct operand *square = &product->operand[0][side];
     *square = view(given, MATRIX_A, given->transpose[0], side, given->k, given->k);
     square->fill = fill;
     square->lower = given->lower ^ (given->transpose[0] != NO_TRANSPOSE) ^ given->right;
-    problem->operand[0][!side] = view(given, fill >= FILL_TRIANGULAR ? MATRIX_C : MATRIX_B,
+    product->operand[0][!side] = view(given, fill >= FILL_TRIANGULAR ? MATRIX_C : MATRIX_B,
                                       NO_TRANSPOSE, !side, given->m, given->n);
 }
 
 /* op(A) * op(A)^T, or op(A) * op(B)^T + op(B) * op(A)^T. */
 static void reduce_rank_update(struct arguments *given, int terms, bool hermitian,
-                               struct problem *problem) {
-    problem->terms = terms;
-    problem->c.hermitian = hermitian;
+                               struct product *product) {
+    product->terms = terms;
+    product->c.hermitian = hermitian;
     for (int term = 0; term < terms; term++) {
         struct operand x =
             view(given, MATRIX_A + term, given->transpose[0], LEFT, given->n, given->k);
-        problem->operand[term][LEFT] = x;
+        product->operand[term][LEFT] = x;
         x.conjugate ^= hermitian;
-        problem->operand[terms - 1 - term][RIGHT] = x;
+        product->operand[terms - 1 - term][RIGHT] = x;
     }
 }
 
 static void reduce_operands(enum operation operation, struct arguments *given,
-                            struct problem *problem) {
+                            struct product *product) {
     switch (operation) {
     case OP_SYMM:
     case OP_HEMM:
-        reduce_sided(given, operation == OP_HEMM ? FILL_HERMITIAN : FILL_SYMMETRIC, problem);
+        reduce_sided(given, operation == OP_HEMM ? FILL_HERMITIAN : FILL_SYMMETRIC, product);
         break;
     case OP_TRMM:
     case OP_TRSM:
-        reduce_sided(given, given->unit ? FILL_UNIT : FILL_TRIANGULAR, problem);
-        problem->solve = operation == OP_TRSM;
+        reduce_sided(given, given->unit ? FILL_UNIT : FILL_TRIANGULAR, product);
+        product->solve = operation == OP_TRSM;
         break;
     case OP_SYRK:
     case OP_HERK:
-        reduce_rank_update(given, 1, operation == OP_HERK, problem);
+        reduce_rank_update(given, 1, operation == OP_HERK, product);
         break;
     case OP_SYR2K:
     case OP_HER2K:
-        reduce_rank_update(given, 2, operation == OP_HER2K, problem);
+        reduce_rank_update(given, 2, operation == OP_HER2K, product);
         break;
     default:
-        reduce_gemm(given, problem);
+        reduce_gemm(given, product);
     }
 }
 
@@ -82,8 +82,8 @@ static struct spacing spacing_of(const struct routine *routine, const struct arg
 }
 
 /* A row-major C is the column-major transpose, which is the product with its sides swapped. */
-static void swap_sides(struct group *group) {
-    struct group old = *group;
+static void swap_sides(struct product_group *group) {
+    struct product_group old = *group;
     for (int side = LEFT; side <= RIGHT; side++) {
         group->operand[side] = old.operand[!side];
         group->shape.size[side] = old.shape.size[!side];
@@ -93,8 +93,8 @@ static void swap_sides(struct group *group) {
 }
 
 void reduce(const struct routine *routine, struct arguments *given, int64_t first_member,
-            struct group *group) {
-    *group = (struct group){
+            struct product_group *group) {
+    *group = (struct product_group){
         .shape = {.terms = 1,
                   .alpha = {given->alpha[0], given->alpha[1]},
                   .c = {given->matrix[MATRIX_C].data,
@@ -106,17 +106,17 @@ void reduce(const struct routine *routine, struct arguments *given, int64_t firs
                     spacing_of(routine, given, MATRIX_B, first_member)},
         .c = spacing_of(routine, given, MATRIX_C, first_member),
     };
-    struct problem *problem = &group->shape;
+    struct product *product = &group->shape;
     if (!strchr(signatures[routine->operation].letters, 'm')) {
         given->m = given->n;
-        problem->c.part = given->lower != given->row_major ? PART_LOWER : PART_UPPER;
+        product->c.part = given->lower != given->row_major ? PART_LOWER : PART_UPPER;
     }
-    reduce_operands(routine->operation, given, problem);
+    reduce_operands(routine->operation, given, product);
     view(given, MATRIX_C, NO_TRANSPOSE, LEFT, given->m, given->n);
-    problem->size[LEFT] = given->m;
-    problem->size[RIGHT] = given->n;
-    problem->depth = given->k;
+    product->size[LEFT] = given->m;
+    product->size[RIGHT] = given->n;
+    product->depth = given->k;
     if (given->row_major)
         swap_sides(group);
-    problem->mirrored = !given->invalid && group_is_mirrored(group);
+    product->mirrored = !given->invalid && group_is_mirrored(group);
 }

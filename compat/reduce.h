@@ -1,4 +1,4 @@
-/* Reduces each level-3 operation, in either order, to the one kind of problem. */
+/* Reduces each level-3 operation, in either order, to the one kind of product. */
 #ifndef GPUBLAS_REDUCE_H
 #define GPUBLAS_REDUCE_H
 
@@ -7,6 +7,6 @@
 /* Also sets the size that the operation implies, and checks the leading dimensions. A batch's
  * lists are used from entry `first_member` on. */
 void reduce(const struct routine *routine, struct arguments *arguments, int64_t first_member,
-            struct group *group);
+            struct product_group *group);
 
 #endif

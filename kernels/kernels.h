@@ -39,9 +39,9 @@ enum {
     HOPPER_SMALL_TILE = 64, /* for launches with too few large tiles to fill the GPU */
     HOPPER_SMALL_THREADS = 128 + 32,
     HOPPER_SMALL_SHARED_BYTES = 73 * 1024,
-    HOPPER_SMALL_CROWD = 2,  /* blocks that share a multiprocessor */
+    HOPPER_SMALL_PER_SM = 2, /* blocks that share a multiprocessor */
     HOPPER_NARROW_COLS = 32, /* half a small tile; FP32 is packed in vectors too wide for it */
-    HOPPER_NARROW_CROWD = 3,
+    HOPPER_NARROW_PER_SM = 3,
 };
 
 /* What the triangle that is not stored stands for. */

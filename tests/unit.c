@@ -34,46 +34,47 @@ static void half_conversions(void) {
     check_narrowing(3e38F);
 }
 
-static struct group gemm_of(enum element_type type, int64_t m, int64_t n, int64_t k) {
-    return (struct group){{.size = {m, n},
-                           .depth = k,
-                           .terms = 1,
-                           .alpha = {1},
-                           .operand = {{{.ld = m}, {.ld = k, .transposed = true}}},
-                           .c = {.ld = m, .type = type}},
-                          1};
+static struct product_group gemm_of(enum element_type type, int64_t m, int64_t n, int64_t k) {
+    return (struct product_group){{.size = {m, n},
+                                   .depth = k,
+                                   .terms = 1,
+                                   .alpha = {1},
+                                   .operand = {{{.ld = m}, {.ld = k, .transposed = true}}},
+                                   .c = {.ld = m, .type = type}},
+                                  1};
 }
 
 struct tally {
-    int64_t memory, up, results, steps[LANE_COUNT];
+    int64_t memory, up, results, steps[STREAM_COUNT];
 };
 
-static void tally_step(void *context, const struct problem *problem, const struct step *step) {
+static void tally_step(void *context, const struct product *product, const struct step *step) {
     struct tally *tally = context;
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        CHECK(step->after[lane] <= tally->steps[lane]);
-    tally->steps[step->lane]++;
-    if (step->lane == LANE_RUN) {
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        CHECK(step->after[stream] <= tally->steps[stream]);
+    tally->steps[step->stream]++;
+    if (step->stream == STREAM_RUN) {
         CHECK(step->launch.grid[0] > 0 && step->launch.grid[1] > 0 && step->launch.grid[1] < 65536);
         return;
     }
     const struct transfer *transfer = &step->transfer;
     CHECK(transfer->pitch * transfer->columns <= 4 * MIB && transfer->device % 16 == 0);
     CHECK((int64_t)transfer->device + transfer->pitch * transfer->columns <= tally->memory);
-    if (step->lane == LANE_UP)
-        tally->up += transfer->from.width * transfer->columns / type_sizes[problem->c.type].input;
+    if (step->stream == STREAM_UP)
+        tally->up += transfer->from.width * transfer->columns / type_sizes[product->c.type].input;
     else
         tally->results += length(transfer->to.block[LEFT]) * length(transfer->to.block[RIGHT]);
 }
 
-static struct tally walk(struct group group, const struct family *family, int64_t memory) {
-    struct machine machine = {family, 132, memory};
-    struct job job = {&group, 1};
+static struct tally walk(struct product_group group, const struct kernel_family *family,
+                         int64_t memory) {
+    struct gpu_capacity capacity = {family, 132, memory};
+    struct product_batch job = {&group, 1};
     struct layout layout;
-    CHECK(plan_job(&job, &machine, &layout));
+    CHECK(plan_batch(&job, &capacity, &layout));
     struct tally tally = {layout_total(&layout)};
     CHECK(tally.memory <= memory);
-    schedule_job(&job, &machine, &layout, 0, (struct sink){tally_step, &tally});
+    schedule_batch(&job, &capacity, &layout, 0, (struct sink){tally_step, &tally});
     return tally;
 }
 
@@ -83,7 +84,7 @@ static void plans_fit_and_cover(void) {
         int64_t size[3];
         for (int i = 0; i < 3; i++)
             size[i] = random_between(&random, 1, 1 << random_between(&random, 3, 16));
-        struct group group =
+        struct product_group group =
             gemm_of((enum element_type)(round % TYPE_COUNT), size[0], size[1], size[2]);
         if (round % 3 == 0 && group.shape.c.type <= TYPE_Z) {
             int side = round / 3 % 2;
@@ -105,7 +106,7 @@ static void each_byte_is_sent_once(void) {
         CHECK(walk(gemm_of(TYPE_D, s[0], s[1], s[2]), &hopper_family, INT64_MAX).up ==
               (s[0] + s[1]) * s[2]);
     }
-    struct group syrk = gemm_of(TYPE_D, 8192, 8192, 8192);
+    struct product_group syrk = gemm_of(TYPE_D, 8192, 8192, 8192);
     syrk.shape.operand[0][LEFT] = syrk.shape.operand[0][RIGHT] =
         (struct operand){(char *)&syrk, 8192};
     syrk.shape.c.part = PART_LOWER;
@@ -114,16 +115,18 @@ static void each_byte_is_sent_once(void) {
     CHECK(tally.up == 64 * MIB && tally.results > 32 * MIB && tally.results <= 36 * MIB);
 }
 
-static bool prefers_gpu(struct group group, int threads, struct gpu_speed gpu, int64_t memory) {
+static bool prefers_gpu(struct product_group group, int threads, struct gpu_speed gpu,
+                        int64_t memory) {
     struct cpu_speed cpu = {80e9 * threads, threads, (int)min64(threads, 16)};
-    struct job job = {&group, 1};
+    struct product_batch job = {&group, 1};
     return model_gpu_seconds(&job, &cpu, &gpu, memory) < model_cpu_seconds(&job, &cpu);
 }
 
 static void model_weighs_everything(void) {
     struct gpu_speed fast = {&hopper_family, 132, 67e12, 2, 50e9, 1}, narrow = fast, shared = fast;
     struct gpu_speed geforce = {&portable_family, 68, 30e12, 64, 25e9, 1};
-    struct group large = gemm_of(TYPE_D, 4096, 4096, 4096), middle = gemm_of(TYPE_D, 400, 400, 400);
+    struct product_group large = gemm_of(TYPE_D, 4096, 4096, 4096),
+                         middle = gemm_of(TYPE_D, 400, 400, 400);
     narrow.link = 0.5e9;
     shared.sharers = 16;
     CHECK(prefers_gpu(large, 16, fast, INT64_MAX));

@@ -29,7 +29,7 @@ static CUresult pin(struct device *device) {
 }
 
 /* Resolving every kernel now keeps lazy loading, which can stall streams, out of the pipeline. */
-static CUresult furnish(struct device *device) {
+static CUresult set_up(struct device *device) {
     CUmodule module;
     TRY(driver.cuModuleLoadData(&module, device->family->image));
     for (int kernel = 0; kernel < device->family->kernels; kernel++) {
@@ -39,10 +39,10 @@ static CUresult furnish(struct device *device) {
                                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                           device->family->shapes[0][TILE_LARGE].shared_bytes));
     }
-    for (int lane = 0; lane < LANE_COUNT; lane++) {
-        TRY(driver.cuStreamCreate(&device->streams[lane], CU_STREAM_NON_BLOCKING));
-        for (int step = 0; step < LANE_STEPS; step++)
-            TRY(driver.cuEventCreate(&device->events[lane][step], CU_EVENT_DISABLE_TIMING));
+    for (int stream = 0; stream < STREAM_COUNT; stream++) {
+        TRY(driver.cuStreamCreate(&device->streams[stream], CU_STREAM_NON_BLOCKING));
+        for (int step = 0; step < STREAM_STEPS; step++)
+            TRY(driver.cuEventCreate(&device->events[stream][step], CU_EVENT_DISABLE_TIMING));
     }
     TRY(pin(device));
     return driver.cuCtxGetId(device->context, &device->context_id);
@@ -87,7 +87,7 @@ CUresult device_enter(struct device *device) {
     TRY(driver.cuDevicePrimaryCtxRetain(&device->context, device->handle));
     CUresult result = push(device);
     if (result == CUDA_SUCCESS) {
-        result = furnish(device);
+        result = set_up(device);
         if (result != CUDA_SUCCESS)
             device_leave(device);
     }

@@ -7,17 +7,17 @@
 
 #define PINNED_RING_BYTES (32 * MIB / SCALE_DOWN) /* one ring for each direction */
 
-enum { LANE_STEPS = 256 / SCALE_DOWN }; /* steps of one lane that may be under way */
+enum { STREAM_STEPS = 256 / SCALE_DOWN }; /* steps of one stream that may be under way */
 
 struct device {
     CUdevice handle;
-    const struct family *family;
+    const struct kernel_family *family;
     CUcontext context;
     unsigned long long context_id;
     CUstreamCaptureMode capture_mode; /* the caller's, while ours is in force */
     CUfunction kernels[KERNEL_COUNT];
-    CUstream streams[LANE_COUNT];
-    CUevent events[LANE_COUNT][LANE_STEPS];
+    CUstream streams[STREAM_COUNT];
+    CUevent events[STREAM_COUNT][STREAM_STEPS];
     char *pinned;
     CUdeviceptr memory;
     int64_t memory_bytes;

@@ -25,7 +25,7 @@ static bool identify(int index, struct gpu_description *gpu) {
     return gpu->capability >= LEAST_CAPABILITY;
 }
 
-/* Gigatransfers a second over all lanes that a PCI device allows; zero if it does not say. The
+/* Gigatransfers a second over all streams that a PCI device allows; zero if it does not say. The
  * current speed is no guide, because an idle link slows down. */
 static int64_t link_capacity(const char *bus_id, const char *relative) {
     return host_read_number("/sys/bus/pci/devices/%s/%smax_link_speed", bus_id, relative) *
@@ -38,10 +38,10 @@ static double link_rate(const struct gpu_description *gpu) {
     for (char *c = bus_id; *c; c++)
         *c = (char)tolower(*c);
     int64_t capacity = link_capacity(bus_id, ""), slot = link_capacity(bus_id, "../");
-    if (capacity == 0) /* sixteen lanes of the generation that the GPU came with */
+    if (capacity == 0) /* sixteen streams of the generation that the GPU came with */
         capacity = (int64_t)16 * (gpu->capability >= 90 ? 32 : gpu->capability >= 80 ? 16 : 8);
 
-    /* A virtual machine's bridge often claims a single slow lane, which is not the real link. */
+    /* A virtual machine's bridge often claims a single slow stream, which is not the real link. */
     if (slot >= 32)
         capacity = min64(capacity, slot);
     return (double)capacity * 1e8;
@@ -50,7 +50,7 @@ static double link_rate(const struct gpu_description *gpu) {
 static void rate(struct gpu_description *gpu, int sharers) {
     int ratio = attribute(gpu->device, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
     int count = (int)max64(1, attribute(gpu->device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
-    int lanes = gpu->capability <= 80 ? 64 : 128;
+    int streams = gpu->capability <= 80 ? 64 : 128;
     double hertz = 1e3 * (double)max64(1, attribute(gpu->device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE));
 
     /* The Hopper family computes FP32 products in FP64, which some export models lack. */
@@ -58,7 +58,7 @@ static void rate(struct gpu_description *gpu, int sharers) {
     gpu->speed = (struct gpu_speed){
         .family = hopper ? &hopper_family : &portable_family,
         .multiprocessors = count,
-        .fp32_peak = 2.0 * count * lanes * hertz,
+        .fp32_peak = 2.0 * count * streams * hertz,
         .fp64_ratio = ratio > 0 ? ratio : 64,
         .link = link_rate(gpu),
         .sharers = sharers,

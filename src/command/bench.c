@@ -18,47 +18,48 @@ enum { LEAST_SIZE = 256, LARGEST_SIZE = 8192, CHECKED_ENTRIES = 256 };
 #define LAST_SECONDS 0.6
 #define SAMPLE_SECONDS 0.2
 
-static double element(const struct problem *problem, const char *matrix, int64_t index) {
-    return problem->c.type == TYPE_D ? ((const double *)matrix)[index]
+static double element(const struct product *product, const char *matrix, int64_t index) {
+    return product->c.type == TYPE_D ? ((const double *)matrix)[index]
                                      : ((const float *)matrix)[index];
 }
 
-static bool is_right(const struct problem *problem) {
-    int64_t n = problem->depth;
-    double unit = problem->c.type == TYPE_D ? DBL_EPSILON : FLT_EPSILON;
+static bool is_right(const struct product *product) {
+    int64_t n = product->depth;
+    double unit = product->c.type == TYPE_D ? DBL_EPSILON : FLT_EPSILON;
     for (int sample = 0; sample < CHECKED_ENTRIES; sample++) {
         int64_t i = lrand48() % n, j = lrand48() % n;
         long double sum = 0, bound = 0;
         for (int64_t l = 0; l < n; l++) {
             long double term =
-                (long double)element(problem, problem->operand[0][LEFT].data, i + l * n) *
-                element(problem, problem->operand[0][RIGHT].data, l + j * n);
+                (long double)element(product, product->operand[0][LEFT].data, i + l * n) *
+                element(product, product->operand[0][RIGHT].data, l + j * n);
             sum += term;
             bound += fabsl(term);
         }
-        if (!(fabsl(element(problem, problem->c.data, i + j * n) - sum) <= 16 * unit * bound))
+        if (!(fabsl(element(product, product->c.data, i + j * n) - sum) <= 16 * unit * bound))
             return false;
     }
     return true;
 }
 
 /* The best of several calls; NaN if one failed or the result is wrong. */
-static double seconds_on(bool gpu, const struct group *group, struct blas *blas) {
-    const struct problem *problem = &group->shape;
+static double seconds_on(bool gpu, const struct product_group *group, struct blas *blas) {
+    const struct product *product = &group->shape;
     double best = INFINITY, total = 0;
-    memset(problem->c.data, 0xff,
-           (size_t)(problem->depth * problem->depth * type_sizes[problem->c.type].output));
+    memset(product->c.data, 0xff,
+           (size_t)(product->depth * product->depth * type_sizes[product->c.type].output));
     for (int calls = 0; total < SAMPLE_SECONDS || (gpu && calls < 2); calls++) {
         int64_t started = report_clock();
         if (!gpu)
-            blas_gemm(blas, problem);
-        else if (route_job("bench", &(struct job){group, 1}, blas).reason != REASON_NONE)
+            blas_gemm(blas, product);
+        else if (route_batch("bench", &(struct product_batch){group, 1}, blas).reason !=
+                 REASON_NONE)
             return NAN;
         double seconds = (double)(report_clock() - started) * 1e-9;
         best = fmin(best, seconds);
         total += seconds;
     }
-    return is_right(problem) ? best : NAN;
+    return is_right(product) ? best : NAN;
 }
 
 /* Prints a row as it is measured, and returns the sum of its times. */
@@ -71,12 +72,12 @@ static double measure(enum element_type type, int64_t n, char *memory, struct bl
         else
             ((float *)memory)[i] = (float)(2 * drand48() - 1);
     }
-    struct group group = square_gemm(type, n);
+    struct product_group group = square_gemm(type, n);
     group.shape.operand[0][LEFT].data = memory;
     group.shape.operand[0][RIGHT].data = memory + bytes;
     group.shape.c.data = memory + 2 * bytes;
 
-    double teraflops = 1e-12 * problem_flops(&group.shape);
+    double teraflops = 1e-12 * product_flops(&group.shape);
     printf("%cgemm %6" PRId64, "sd"[type], n);
     double cpu = seconds_on(false, &group, blas);
     printf(" %10.2f %8.2f", cpu * 1e3, teraflops / cpu);

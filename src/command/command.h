@@ -16,6 +16,6 @@ int command_bench(void);
 const char *system_blas(struct blas *blas);
 
 /* An n x n x n gemm whose matrices are still to be filled in. */
-struct group square_gemm(enum element_type type, int64_t n);
+struct product_group square_gemm(enum element_type type, int64_t n);
 
 #endif

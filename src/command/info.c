@@ -16,23 +16,24 @@ const char *system_blas(struct blas *blas) {
     return provider.function ? object_at(provider.function)->l_name : NULL;
 }
 
-struct group square_gemm(enum element_type type, int64_t n) {
-    return (struct group){.members = 1,
-                          .shape = {.size = {n, n},
-                                    .depth = n,
-                                    .terms = 1,
-                                    .operand = {{{.ld = n}, {.ld = n, .transposed = true}}},
-                                    .alpha = {1, 0},
-                                    .c = {.ld = n, .type = type}}};
+struct product_group square_gemm(enum element_type type, int64_t n) {
+    return (struct product_group){.members = 1,
+                                  .shape = {.size = {n, n},
+                                            .depth = n,
+                                            .terms = 1,
+                                            .operand = {{{.ld = n}, {.ld = n, .transposed = true}}},
+                                            .alpha = {1, 0},
+                                            .c = {.ld = n, .type = type}}};
 }
 
 /* Prints the least n at which the GPU gains more than `seconds`. */
 static void print_threshold(enum element_type type, const struct cpu_speed *cpu,
                             const struct gpu_speed *gpu, double seconds) {
     for (int64_t n = SIZE_STEP; n <= LARGEST_SIZE; n += SIZE_STEP) {
-        struct group group = square_gemm(type, n);
-        struct job job = {&group, 1};
-        if (model_cpu_seconds(&job, cpu) - model_gpu_seconds(&job, cpu, gpu, route_memory_limit()) >
+        struct product_group group = square_gemm(type, n);
+        struct product_batch batch = {&group, 1};
+        if (model_cpu_seconds(&batch, cpu) -
+                model_gpu_seconds(&batch, cpu, gpu, route_memory_limit()) >
             seconds) {
             printf("%8" PRId64, n);
             return;

@@ -63,40 +63,40 @@ void blas_store_scalar(enum element_type type, const double value[2], void *elem
 typedef int64_t integer;
 typedef const void *address;
 
-void blas_gemm(struct blas *blas, const struct problem *problem) {
-    enum element_type type = problem->c.type > TYPE_Z ? TYPE_S : problem->c.type;
-    const struct operand *a = &problem->operand[0][LEFT], *b = &problem->operand[0][RIGHT];
-    const struct output *c = &problem->c;
+void blas_gemm(struct blas *blas, const struct product *product) {
+    enum element_type type = product->c.type > TYPE_Z ? TYPE_S : product->c.type;
+    const struct operand *a = &product->operand[0][LEFT], *b = &product->operand[0][RIGHT];
+    const struct output *c = &product->c;
     integer op_a = a->transposed + a->conjugate, op_b = !b->transposed + b->conjugate;
     const char *flag_a = &"NTC"[op_a], *flag_b = &"NTC"[op_b];
     double alpha[2], beta[2];
-    blas_store_scalar(type, problem->alpha, alpha);
+    blas_store_scalar(type, product->alpha, alpha);
     blas_store_scalar(type, c->beta, beta);
 
     void *cblas, *fortran = find(blas, GEMM, type, &cblas);
 #define CALL_CBLAS(scalar, alpha, beta)                                                            \
     ((void (*)(int, integer, integer, integer, integer, integer, scalar, address, integer,         \
                address, integer, scalar, address, integer))cblas)(                                 \
-        CBLAS_COLUMN_MAJOR, CBLAS_NO_TRANS + op_a, CBLAS_NO_TRANS + op_b, problem->size[LEFT],     \
-        problem->size[RIGHT], problem->depth, alpha, a->data, a->ld, b->data, b->ld, beta,         \
+        CBLAS_COLUMN_MAJOR, CBLAS_NO_TRANS + op_a, CBLAS_NO_TRANS + op_b, product->size[LEFT],     \
+        product->size[RIGHT], product->depth, alpha, a->data, a->ld, b->data, b->ld, beta,         \
         c->data, c->ld)
     if (fortran)
         ((void (*)(address, address, address, address, address, address, address, address, address,
                    address, address, address, address, size_t, size_t))fortran)(
-            flag_a, flag_b, &problem->size[LEFT], &problem->size[RIGHT], &problem->depth, alpha,
+            flag_a, flag_b, &product->size[LEFT], &product->size[RIGHT], &product->depth, alpha,
             a->data, &a->ld, b->data, &b->ld, beta, c->data, &c->ld, 1, 1);
     else if (type == TYPE_S)
-        CALL_CBLAS(float, (float)problem->alpha[0], (float)c->beta[0]);
+        CALL_CBLAS(float, (float)product->alpha[0], (float)c->beta[0]);
     else if (type == TYPE_D)
-        CALL_CBLAS(double, problem->alpha[0], c->beta[0]);
+        CALL_CBLAS(double, product->alpha[0], c->beta[0]);
     else
         CALL_CBLAS(address, alpha, beta);
 #undef CALL_CBLAS
 }
 
-void blas_trsm(struct blas *blas, const struct problem *problem, int side,
+void blas_trsm(struct blas *blas, const struct product *product, int side,
                const struct operand *triangle) {
-    const struct output *c = &problem->c;
+    const struct output *c = &product->c;
     integer op = triangle->transposed != (side == RIGHT),
             lower = triangle->lower != triangle->transposed;
     double one[2];
@@ -107,12 +107,12 @@ void blas_trsm(struct blas *blas, const struct problem *problem, int side,
     ((void (*)(int, integer, integer, integer, integer, integer, integer, scalar, address,         \
                integer, address, integer))cblas)(                                                  \
         CBLAS_COLUMN_MAJOR, CBLAS_LEFT + side, CBLAS_UPPER + lower, CBLAS_NO_TRANS + op,           \
-        CBLAS_NON_UNIT, problem->size[LEFT], problem->size[RIGHT], alpha, triangle->data,          \
+        CBLAS_NON_UNIT, product->size[LEFT], product->size[RIGHT], alpha, triangle->data,          \
         triangle->ld, c->data, c->ld)
     if (fortran)
         ((void (*)(address, address, address, address, address, address, address, address, address,
                    address, address, size_t, size_t, size_t, size_t))fortran)(
-            &"LR"[side], &"UL"[lower], &"NT"[op], "N", &problem->size[LEFT], &problem->size[RIGHT],
+            &"LR"[side], &"UL"[lower], &"NT"[op], "N", &product->size[LEFT], &product->size[RIGHT],
             one, triangle->data, &triangle->ld, c->data, &c->ld, 1, 1, 1, 1);
     else if (c->type == TYPE_S)
         CALL_CBLAS(float, 1);

@@ -15,10 +15,10 @@ struct blas {
 void blas_init(struct blas *blas, void *library);
 
 /* General operands whose sizes fit in 32 bits. The 16-bit types stand for FP32 here. */
-void blas_gemm(struct blas *blas, const struct problem *problem);
+void blas_gemm(struct blas *blas, const struct product *product);
 
-/* Solves in place in problem->c, with a non-unit triangle on `side`. */
-void blas_trsm(struct blas *blas, const struct problem *problem, int side,
+/* Solves in place in product->c, with a non-unit triangle on `side`. */
+void blas_trsm(struct blas *blas, const struct product *product, int side,
                const struct operand *triangle);
 
 /* Writes a scalar as one element of a type from TYPE_S to TYPE_Z. */

@@ -12,7 +12,7 @@
  */
 enum { SPINS = 4000, SPINS_PER_YIELD = 16 };
 
-static struct labour labour;
+static struct copy_work copy_work;
 static sem_t alarm_bell;
 static atomic_int awake, allowed;
 static int started;
@@ -21,7 +21,7 @@ static int started;
 void workers_wake(void) {
     for (int tries = 0; tries < 2; tries++) {
         int now = awake;
-        if (now >= allowed || !labour.is_plenty())
+        if (now >= allowed || !copy_work.is_plenty())
             return;
         if (atomic_compare_exchange_strong(&awake, &now, now + 1))
             sem_post(&alarm_bell);
@@ -38,7 +38,7 @@ static void *work(void *unused) {
             continue;
         workers_wake();
         for (int idle = 1; idle < SPINS; idle++) {
-            if (labour.do_some())
+            if (copy_work.do_some())
                 idle = 0;
             else if (idle % SPINS_PER_YIELD == 0)
                 sched_yield();
@@ -50,9 +50,9 @@ static void *work(void *unused) {
     return NULL;
 }
 
-void workers_enlist(int threads, struct labour given) {
-    if (!labour.do_some) {
-        labour = given;
+void workers_enlist(int threads, struct copy_work given) {
+    if (!copy_work.do_some) {
+        copy_work = given;
         sem_init(&alarm_bell, 0, 0);
     }
     while (started < threads - 1 && host_start_thread(work, "gpublas-copy"))

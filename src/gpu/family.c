@@ -35,7 +35,7 @@ const struct type_kernels type_kernels[TYPE_COUNT] = {
 
 #define PORTABLE {PACK_ROWS, PACK_ROWS}, 1, BLOCK_THREADS, 0, false
 
-const struct family portable_family = {
+const struct kernel_family portable_family = {
     .name = "portable",
     .image = portable_image,
     .kernels = KERNEL_multiply_small_s,
@@ -47,12 +47,12 @@ const struct family portable_family = {
 #define PERSISTENT HOPPER_THREADS, HOPPER_SHARED_BYTES, true, 1
 #define LARGE {PACK_ROWS, PACK_ROWS}, 1, PERSISTENT
 #define CLUSTERED(rows) {rows, HOPPER_HALF_TILE}, HOPPER_HALF_CLUSTER, PERSISTENT
-#define CROWDED(cols, crowd)                                                                       \
-    {HOPPER_SMALL_TILE, cols}, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES, false, crowd
-#define SMALL CROWDED(HOPPER_SMALL_TILE, HOPPER_SMALL_CROWD)
-#define NARROW CROWDED(HOPPER_NARROW_COLS, HOPPER_NARROW_CROWD)
+#define SHARING_SM(cols, per_sm)                                                                   \
+    {HOPPER_SMALL_TILE, cols}, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES, false, per_sm
+#define SMALL SHARING_SM(HOPPER_SMALL_TILE, HOPPER_SMALL_PER_SM)
+#define NARROW SHARING_SM(HOPPER_NARROW_COLS, HOPPER_NARROW_PER_SM)
 
-const struct family hopper_family = {
+const struct kernel_family hopper_family = {
     .name = "hopper",
     .image = hopper_image,
     .kernels = KERNEL_COUNT,

@@ -25,8 +25,8 @@ struct multiply_shape {
     int tile[2]; /* rows and columns of C in one unit of work */
     int cluster; /* blocks that share it */
     int threads, shared_bytes;
-    bool persistent; /* blocks loop over the work, so the grid is no larger than the GPU */
-    int crowd;       /* blocks that it takes to keep a multiprocessor busy */
+    bool persistent;   /* blocks loop over the work, so the grid is no larger than the GPU */
+    int blocks_per_sm; /* blocks that it takes to keep a multiprocessor busy */
     int packed_size, sum_size; /* bytes of a real element */
     int tile_cost;             /* the depth that takes as long as writing out a tile */
     int efficiency;            /* sustained speed, in percent of the FP32 (or FP64) units' peak */
@@ -38,14 +38,14 @@ static inline int64_t tile_area(const struct multiply_shape *shape) {
 
 enum precision { PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_HALF, PRECISION_COUNT };
 
-struct family {
+struct kernel_family {
     const char *name;
     const char *image;
     int kernels; /* how many of enum kernel it has */
     struct multiply_shape shapes[PRECISION_COUNT][TILE_SIZE_COUNT]; /* zero if it has none */
 };
 
-extern const struct family portable_family, hopper_family;
+extern const struct kernel_family portable_family, hopper_family;
 
 enum precision type_precision(enum element_type type);
 

@@ -7,8 +7,8 @@
 
 /* Returns the first driver error. `merged` counts the downloads that reached C: always the
  * schedule's first ones, and each of them whole. The device must hold the layout's memory. */
-CUresult pipeline_run(const struct device *device, const struct job *job,
-                      const struct machine *machine, const struct layout *layout, int threads,
+CUresult pipeline_run(const struct device *device, const struct product_batch *batch,
+                      const struct gpu_capacity *capacity, const struct layout *layout, int threads,
                       int64_t *merged);
 
 #endif

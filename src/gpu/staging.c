@@ -7,7 +7,7 @@
 #include "src/agent/context.h"
 #include "src/base/trace.h"
 
-enum { CHUNKS_PER_PIECE = 32, QUEUE_CHUNKS = 2 * LANE_STEPS * CHUNKS_PER_PIECE };
+enum { CHUNKS_PER_PIECE = 32, QUEUE_CHUNKS = 2 * STREAM_STEPS * CHUNKS_PER_PIECE };
 
 /* Small chunks spread even a small call over many cores, whose caches the link reads in parallel.
  */
@@ -36,7 +36,7 @@ static void copy_chunk(struct copy *copy) {
     int64_t first = atomic_fetch_add(&copy->claimed, 1) * copy->chunk_columns;
     struct range columns = {first, min64(first + copy->chunk_columns, transfer->columns)};
     char *pinned = copy->pinned + first * transfer->pitch;
-    if (copy->step->lane == LANE_UP) {
+    if (copy->step->stream == STREAM_UP) {
         trace_begin("stage");
         stage(transfer, columns, pinned);
     } else {
@@ -68,7 +68,7 @@ static bool has_backlog(void) {
 }
 
 void staging_begin(int threads) {
-    workers_enlist(threads, (struct labour){staging_help, has_backlog});
+    workers_enlist(threads, (struct copy_work){staging_help, has_backlog});
 }
 
 void staging_submit(struct copy *copy, const struct step *step, char *pinned) {

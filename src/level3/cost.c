@@ -35,82 +35,84 @@ struct traffic {
 };
 
 /* `repeats[side]` is how often that side's operand is read. */
-static struct traffic traffic_of(const struct problem *problem, const int64_t repeats[2]) {
-    struct traffic bytes = {0, (double)problem->size[LEFT] * (double)problem->size[RIGHT] *
-                                   (double)output_transfer_size(&problem->c)};
+static struct traffic traffic_of(const struct product *product, const int64_t repeats[2]) {
+    struct traffic bytes = {0, (double)product->size[LEFT] * (double)product->size[RIGHT] *
+                                   (double)output_transfer_size(&product->c)};
     for (int side = LEFT; side <= RIGHT; side++)
-        bytes.up += (double)problem->size[side] * (double)problem->depth * (double)repeats[side] *
-                    (side == problem_triangle(problem) ? 0.5 : 1);
-    bytes.up *= (double)(type_sizes[problem->c.type].input * problem->terms);
-    if (problem->mirrored && repeats[LEFT] == 1)
+        bytes.up += (double)product->size[side] * (double)product->depth * (double)repeats[side] *
+                    (side == product_triangle(product) ? 0.5 : 1);
+    bytes.up *= (double)(type_sizes[product->c.type].input * product->terms);
+    if (product->mirrored && repeats[LEFT] == 1)
         bytes.up /= 2;
-    if (problem->c.part != PART_ALL)
+    if (product->c.part != PART_ALL)
         bytes.down /= 2;
     return bytes;
 }
 
-static double cpu_seconds(const struct problem *problem, const struct cpu_speed *cpu) {
-    struct traffic bytes = traffic_of(problem, (int64_t[]){1, 1});
-    double peak = cpu->fp64_peak * (type_precision(problem->c.type) == PRECISION_DOUBLE ? 1 : 2);
-    double arithmetic = problem_flops(problem) / peak;
+static double cpu_seconds(const struct product *product, const struct cpu_speed *cpu) {
+    struct traffic bytes = traffic_of(product, (int64_t[]){1, 1});
+    double peak = cpu->fp64_peak * (type_precision(product->c.type) == PRECISION_DOUBLE ? 1 : 2);
+    double arithmetic = product_flops(product) / peak;
     double memory = (bytes.up + bytes.down) / (THREAD_STREAM_RATE * cpu->threads);
     double further = (double)min64(cpu->threads - 1, 15);
     double work = overlapped(arithmetic, memory);
     return work * (1 + SERIAL_SHARE * further) + smaller(JOIN_SECONDS * further, work);
 }
 
-double model_cpu_seconds(const struct job *job, const struct cpu_speed *cpu) {
+double model_cpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu) {
     double seconds = 0;
-    for (const struct group *group = job->groups; group < job->groups + job->count; group++)
-        if (!problem_is_empty(&group->shape))
+    for (const struct product_group *group = batch->groups; group < batch->groups + batch->count;
+         group++)
+        if (!product_is_empty(&group->shape))
             seconds += cpu_seconds(&group->shape, cpu) * (double)group->members;
     return seconds;
 }
 
 /* The kernels work on whole tiles, however little of one is used. */
-static double kernel_seconds(const struct problem *problem, const struct machine *machine,
+static double kernel_seconds(const struct product *product, const struct gpu_capacity *capacity,
                              const struct gpu_speed *gpu) {
-    const struct multiply_shape *shape = machine_shape(machine, problem->c.type);
-    struct problem padded = *problem;
+    const struct multiply_shape *shape = capacity_shape(capacity, product->c.type);
+    struct product padded = *product;
     for (int side = LEFT; side <= RIGHT; side++)
-        padded.size[side] = round_up(problem->size[side], shape->tile[side]);
-    padded.depth = round_up(problem->depth, PACK_DEPTH);
+        padded.size[side] = round_up(product->size[side], shape->tile[side]);
+    padded.depth = round_up(product->depth, PACK_DEPTH);
     double peak = gpu->fp32_peak;
-    if (type_precision(problem->c.type) == PRECISION_DOUBLE)
+    if (type_precision(product->c.type) == PRECISION_DOUBLE)
         peak /= gpu->fp64_ratio;
-    return problem_flops(&padded) / (peak * shape->efficiency / 100);
+    return product_flops(&padded) / (peak * shape->efficiency / 100);
 }
 
-static double gpu_seconds(const struct problem *problem, const struct cpu_speed *cpu,
-                          const struct gpu_speed *gpu, const struct machine *machine) {
+static double gpu_seconds(const struct product *product, const struct cpu_speed *cpu,
+                          const struct gpu_speed *gpu, const struct gpu_capacity *capacity) {
     struct plan plan;
-    if (!plan_problem(problem, machine, &plan))
+    if (!plan_product(product, capacity, &plan))
         return INFINITY;
-    int64_t repeats[2] = {ceil_div(problem->size[RIGHT], plan.block[RIGHT]),
-                          ceil_div(problem->size[LEFT], plan.block[LEFT])};
-    struct traffic bytes = traffic_of(problem, repeats);
+    int64_t repeats[2] = {ceil_div(product->size[RIGHT], plan.block[RIGHT]),
+                          ceil_div(product->size[LEFT], plan.block[LEFT])};
+    struct traffic bytes = traffic_of(product, repeats);
     double passes = (double)repeats[LEFT] * (double)repeats[RIGHT] *
-                    (double)ceil_div(problem->depth, plan.slab);
+                    (double)ceil_div(product->depth, plan.slab);
 
     double copies =
         (bytes.up + bytes.down) / smaller(THREAD_COPY_RATE * cpu->copy_threads, HOST_COPY_RATE);
     double link = overlapped(bytes.up, bytes.down) / gpu->link;
-    double kernels = kernel_seconds(problem, machine, gpu);
-    if (problem->solve)
-        kernels += SOLVE_SECONDS * (double)ceil_div(problem->depth, SOLVE_ORDER) *
-                   (double)repeats[problem_triangle(problem)];
+    double kernels = kernel_seconds(product, capacity, gpu);
+    if (product->solve)
+        kernels += SOLVE_SECONDS * (double)ceil_div(product->depth, SOLVE_ORDER) *
+                   (double)repeats[product_triangle(product)];
 
     double transfers = larger(copies, link * gpu->sharers), compute = kernels * gpu->sharers;
     return overlapped(transfers, compute) + passes * MEMBER_SECONDS;
 }
 
-double model_gpu_seconds(const struct job *job, const struct cpu_speed *cpu,
+double model_gpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu,
                          const struct gpu_speed *gpu, int64_t memory) {
-    struct machine machine = model_machine(gpu, memory);
+    struct gpu_capacity capacity = model_capacity(gpu, memory);
     double seconds = CALL_SECONDS + (cpu->copy_threads > 1 ? WAKE_SECONDS : 0) +
                      SHARED_SECONDS * (gpu->sharers - 1);
-    for (const struct group *group = job->groups; group < job->groups + job->count; group++)
-        if (!problem_is_empty(&group->shape) && group->members > 0)
-            seconds += gpu_seconds(&group->shape, cpu, gpu, &machine) * (double)group->members;
+    for (const struct product_group *group = batch->groups; group < batch->groups + batch->count;
+         group++)
+        if (!product_is_empty(&group->shape) && group->members > 0)
+            seconds += gpu_seconds(&group->shape, cpu, gpu, &capacity) * (double)group->members;
     return seconds;
 }

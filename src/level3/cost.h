@@ -1,4 +1,4 @@
-/* Predicts a job's time on the CPU and on the GPU from bytes and flops. It reads no clock, so
+/* Predicts a batch's time on the CPU and on the GPU from bytes and flops. It reads no clock, so
  * the same calls take the same routes, and give the same bits, on every run. */
 #ifndef GPUBLAS_COST_H
 #define GPUBLAS_COST_H
@@ -15,7 +15,7 @@ struct cpu_speed {
 };
 
 struct gpu_speed {
-    const struct family *family;
+    const struct kernel_family *family;
     int multiprocessors;
     double fp32_peak;
     int fp64_ratio;
@@ -27,12 +27,12 @@ struct gpu_speed {
 extern const struct gpu_speed assumed_gpu;
 
 /* The CPU's time errs low and the GPU's high, so that a doubtful call stays where it was. */
-double model_cpu_seconds(const struct job *job, const struct cpu_speed *cpu);
-double model_gpu_seconds(const struct job *job, const struct cpu_speed *cpu,
+double model_cpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu);
+double model_gpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu,
                          const struct gpu_speed *gpu, int64_t memory);
 
-static inline struct machine model_machine(const struct gpu_speed *gpu, int64_t memory) {
-    return (struct machine){gpu->family, gpu->multiprocessors, memory};
+static inline struct gpu_capacity model_capacity(const struct gpu_speed *gpu, int64_t memory) {
+    return (struct gpu_capacity){gpu->family, gpu->multiprocessors, memory};
 }
 
 #endif

@@ -66,19 +66,19 @@ static struct operand gather(const struct operand *x, enum element_type type, st
 }
 
 /* The tile is finished in the workspace before any of it is written, so C may be an operand. */
-static void compute_tile(const struct problem *problem, const struct range tile[2],
+static void compute_tile(const struct product *product, const struct range tile[2],
                          const struct workspace *work, struct blas *blas) {
-    enum element_type type = problem->c.type;
+    enum element_type type = product->c.type;
     int64_t size = type_sizes[type].sum, rows = length(tile[LEFT]), cols = length(tile[RIGHT]);
-    struct problem step = {
+    struct product step = {
         .size = {rows, cols},
         .operand = {{{.data = work->sums, .ld = rows}, {.data = work->sums, .ld = cols}}},
         .alpha = {1, 0},
-        .c = {work->sums, rows, {problem->alpha[0], problem->alpha[1]}, type},
+        .c = {work->sums, rows, {product->alpha[0], product->alpha[1]}, type},
     };
-    bool empty = problem_is_empty(problem);
-    if (problem->solve && !empty) {
-        struct operand b = {.data = problem->c.data, .ld = problem->c.ld};
+    bool empty = product_is_empty(product);
+    if (product->solve && !empty) {
+        struct operand b = {.data = product->c.data, .ld = product->c.ld};
         gather(&b, type, tile[LEFT], tile[RIGHT], work->sums);
         blas_gemm(blas, &step); /* of no depth: it only scales by alpha */
     } else {
@@ -87,58 +87,58 @@ static void compute_tile(const struct problem *problem, const struct range tile[
     if (!empty)
         memcpy(step.c.beta, one, sizeof one);
 
-    for (int term = 0; !empty && term < problem->terms; term++) {
-        memcpy(step.alpha, problem->solve ? minus_one : problem->alpha, sizeof step.alpha);
-        if (term && problem->c.hermitian)
+    for (int term = 0; !empty && term < product->terms; term++) {
+        memcpy(step.alpha, product->solve ? minus_one : product->alpha, sizeof step.alpha);
+        if (term && product->c.hermitian)
             step.alpha[1] = -step.alpha[1];
-        struct range rest = problem_depth(problem, tile), depth;
+        struct range rest = product_depth(product, tile), depth;
         while (next_piece(&rest, work->depth, false, &depth)) {
             step.depth = length(depth);
             for (int side = LEFT; side <= RIGHT; side++)
-                step.operand[0][side] = gather(&problem->operand[term][side], type, tile[side],
+                step.operand[0][side] = gather(&product->operand[term][side], type, tile[side],
                                                depth, work->operand[side]);
             blas_gemm(blas, &step);
         }
     }
-    if (problem->solve && !empty) {
-        int side = problem_triangle(problem);
+    if (product->solve && !empty) {
+        int side = product_triangle(product);
         struct operand triangle =
-            gather(&problem->operand[0][side], type, tile[side], tile[side], work->operand[side]);
+            gather(&product->operand[0][side], type, tile[side], tile[side], work->operand[side]);
         blas_trsm(blas, &step, side, &triangle);
     }
-    merge(&problem->c, tile, work->sums, rows * size, size);
+    merge(&product->c, tile, work->sums, rows * size, size);
 }
 
 /* Whether the BLAS's own gemm can work on the caller's memory as it is. */
-static bool is_plain_gemm(const struct problem *problem) {
-    bool plain = problem->c.type <= TYPE_Z && problem->c.part == PART_ALL &&
-                 !problem_is_empty(problem) && max64(problem->c.ld, problem->depth) <= INT32_MAX;
+static bool is_plain_gemm(const struct product *product) {
+    bool plain = product->c.type <= TYPE_Z && product->c.part == PART_ALL &&
+                 !product_is_empty(product) && max64(product->c.ld, product->depth) <= INT32_MAX;
     for (int side = LEFT; side <= RIGHT; side++) {
-        const struct operand *x = &problem->operand[0][side];
-        plain &= x->fill == FILL_GENERAL && max64(x->ld, problem->size[side]) <= INT32_MAX;
+        const struct operand *x = &product->operand[0][side];
+        plain &= x->fill == FILL_GENERAL && max64(x->ld, product->size[side]) <= INT32_MAX;
     }
     return plain;
 }
 
-static void plain_gemm(const struct problem *problem, const struct range block[2],
+static void plain_gemm(const struct product *product, const struct range block[2],
                        struct blas *blas) {
-    int64_t size = type_sizes[problem->c.type].input;
-    struct problem part = *problem;
+    int64_t size = type_sizes[product->c.type].input;
+    struct product part = *product;
     for (int side = LEFT; side <= RIGHT; side++) {
         part.size[side] = length(block[side]);
         part.operand[0][side].data =
-            operand_at(&problem->operand[0][side], size, block[side].begin, 0);
+            operand_at(&product->operand[0][side], size, block[side].begin, 0);
     }
     part.c.data += (block[LEFT].begin + block[RIGHT].begin * part.c.ld) * size;
     blas_gemm(blas, &part);
 }
 
-static void compute_tiles(const struct problem *problem, const struct range block[2],
+static void compute_tiles(const struct product *product, const struct range block[2],
                           struct blas *blas) {
-    int64_t size = type_sizes[problem->c.type].sum;
+    int64_t size = type_sizes[product->c.type].sum;
     int64_t longest = max64(length(block[LEFT]), length(block[RIGHT]));
-    struct workspace work = {.edge = min64(longest, problem->solve ? TILE_DEPTH : TILE_EDGE),
-                             .depth = min64(problem->depth, TILE_DEPTH)};
+    struct workspace work = {.edge = min64(longest, product->solve ? TILE_DEPTH : TILE_EDGE),
+                             .depth = min64(product->depth, TILE_DEPTH)};
 
     /* Without memory the work is slower, in small tiles on the stack, but it is still done. */
     _Alignas(16) char small[3 * SMALL_EDGE * SMALL_EDGE * LARGEST_ELEMENT];
@@ -151,36 +151,35 @@ static void compute_tiles(const struct problem *problem, const struct range bloc
     work.operand[RIGHT] = work.operand[LEFT] + work.edge * work.depth * size;
 
     struct range cols_left = block[RIGHT], rows, cols;
-    while (next_piece(&cols_left, work.edge, problem_descends(problem, RIGHT), &cols)) {
+    while (next_piece(&cols_left, work.edge, product_descends(product, RIGHT), &cols)) {
         struct range rows_left = block[LEFT];
-        while (next_piece(&rows_left, work.edge, problem_descends(problem, LEFT), &rows)) {
+        while (next_piece(&rows_left, work.edge, product_descends(product, LEFT), &rows)) {
             struct range tile[2] = {rows, cols};
-            if (output_clip(&problem->c, tile))
-                compute_tile(problem, tile, &work, blas);
+            if (output_clip(&product->c, tile))
+                compute_tile(product, tile, &work, blas);
         }
     }
     free(large);
 }
 
-void cpu_compute_block(const struct problem *problem, const struct range block[2],
-                       struct blas *blas) {
-    if (is_plain_gemm(problem)) {
-        plain_gemm(problem, block, blas);
+void fallback_block(const struct product *product, const struct range block[2], struct blas *blas) {
+    if (is_plain_gemm(product)) {
+        plain_gemm(product, block, blas);
         return;
     }
     unsigned float_state = host_enter_default_float_state();
-    compute_tiles(problem, block, blas);
+    compute_tiles(product, block, blas);
     host_restore_float_state(float_state);
 }
 
-void cpu_compute_group(const struct group *group, struct blas *blas) {
-    const struct problem *shape = &group->shape;
+void fallback_group(const struct product_group *group, struct blas *blas) {
+    const struct product *shape = &group->shape;
     struct range all[2] = {{0, shape->size[LEFT]}, {0, shape->size[RIGHT]}};
-    bool keeps_c = problem_is_empty(shape) && shape->c.beta[0] == 1 && shape->c.beta[1] == 0;
+    bool keeps_c = product_is_empty(shape) && shape->c.beta[0] == 1 && shape->c.beta[1] == 0;
     if (keeps_c || length(all[LEFT]) == 0 || length(all[RIGHT]) == 0)
         return;
     for (int64_t i = 0; i < group->members; i++) {
-        struct problem member = member_of(group, i);
-        cpu_compute_block(&member, all, blas);
+        struct product member = member_of(group, i);
+        fallback_block(&member, all, blas);
     }
 }

@@ -1,4 +1,4 @@
-/* Computes any problem with the CPU BLAS's gemm and trsm alone. It serves the routines that the
+/* Computes any product with the CPU BLAS's gemm and trsm alone. It serves the routines that the
  * program's BLAS lacks, and finishes what a failed GPU left undone. */
 #ifndef GPUBLAS_FALLBACK_H
 #define GPUBLAS_FALLBACK_H
@@ -6,9 +6,8 @@
 #include "product.h"
 #include "src/cpu/blas.h"
 
-/* For an in-place routine, the blocks that problem_descends puts first must be done already. */
-void cpu_compute_block(const struct problem *problem, const struct range block[2],
-                       struct blas *blas);
-void cpu_compute_group(const struct group *group, struct blas *blas);
+/* For an in-place routine, the blocks that product_descends puts first must be done already. */
+void fallback_block(const struct product *product, const struct range block[2], struct blas *blas);
+void fallback_group(const struct product_group *group, struct blas *blas);
 
 #endif

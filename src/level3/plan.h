@@ -1,4 +1,4 @@
-/* How a problem is cut up and laid out in device memory: a pure function of problem and machine.
+/* How a product is cut up and laid out in device memory: a pure function of product and capacity.
  *
  * C is cut into blocks and the depth into slabs, so that one block and one slab of each operand
  * fit in device memory. Operands arrive in panels of rows, products leave in strips, and both
@@ -12,13 +12,13 @@
 /* Every cut is a multiple of CUT_UNIT; no block or slab is longer than LONGEST_CUT. */
 enum { CUT_UNIT = PACK_ROWS, LONGEST_CUT = 32768 };
 
-/* Tests build the library with smaller parts and rings, so that small problems meet every edge. */
+/* Tests build the library with smaller parts and rings, so that small products meet every edge. */
 #ifndef SCALE_DOWN
 #define SCALE_DOWN 1
 #endif
 
-struct machine {
-    const struct family *family;
+struct gpu_capacity {
+    const struct kernel_family *family;
     int multiprocessors;
     int64_t memory; /* most device memory to use */
 };
@@ -44,20 +44,22 @@ struct plan {
     struct layout layout;
 };
 
-/* False if even the smallest cuts do not fit. The problem must not be empty. */
-bool plan_problem(const struct problem *problem, const struct machine *machine, struct plan *plan);
+/* False if even the smallest cuts do not fit. The product must not be empty. */
+bool plan_product(const struct product *product, const struct gpu_capacity *capacity,
+                  struct plan *plan);
 
-/* One layout that serves every group. May lower machine->memory, to what each group may use. */
-bool plan_job(const struct job *job, struct machine *machine, struct layout *layout);
+/* One layout that serves every group. May lower capacity->memory, to what each group may use. */
+bool plan_batch(const struct product_batch *batch, struct gpu_capacity *capacity,
+                struct layout *layout);
 
 int64_t layout_total(const struct layout *layout);
 
 /* Units of multiply work that the GPU runs at once. */
-int64_t machine_width(const struct machine *machine, const struct multiply_shape *shape);
+int64_t capacity_width(const struct gpu_capacity *capacity, const struct multiply_shape *shape);
 
-static inline const struct multiply_shape *machine_shape(const struct machine *machine,
-                                                         enum element_type type) {
-    return &machine->family->shapes[type_precision(type)][TILE_LARGE];
+static inline const struct multiply_shape *capacity_shape(const struct gpu_capacity *capacity,
+                                                          enum element_type type) {
+    return &capacity->family->shapes[type_precision(type)][TILE_LARGE];
 }
 
 #endif

@@ -10,10 +10,10 @@ static char *member_matrix(const struct spacing *spacing, const char *first, int
     return spacing->list ? spacing->list[index] : (char *)first + index * spacing->stride;
 }
 
-struct problem member_of(const struct group *group, int64_t index) {
-    struct problem member = group->shape;
+struct product member_of(const struct product_group *group, int64_t index) {
+    struct product member = group->shape;
     member.c.data = member_matrix(&group->c, member.c.data, index);
-    if (problem_is_empty(&member))
+    if (product_is_empty(&member))
         return member;
     for (int side = LEFT; side <= RIGHT; side++) {
         struct operand *x = &member.operand[0][side];
@@ -22,49 +22,49 @@ struct problem member_of(const struct group *group, int64_t index) {
     return member;
 }
 
-bool problem_is_empty(const struct problem *problem) {
-    return problem->size[LEFT] == 0 || problem->size[RIGHT] == 0 || problem->depth == 0 ||
-           is_zero(problem->alpha);
+bool product_is_empty(const struct product *product) {
+    return product->size[LEFT] == 0 || product->size[RIGHT] == 0 || product->depth == 0 ||
+           is_zero(product->alpha);
 }
 
-double problem_flops(const struct problem *problem) {
-    if (problem_is_empty(problem))
+double product_flops(const struct product *product) {
+    if (product_is_empty(product))
         return 0;
-    int64_t parts = type_sizes[problem->c.type].parts;
-    bool half = problem->c.part != PART_ALL || problem_triangle(problem) >= 0;
-    return (double)problem->size[LEFT] * (double)problem->size[RIGHT] * (double)problem->depth *
-           (double)(parts * parts * problem->terms * (half ? 1 : 2));
+    int64_t parts = type_sizes[product->c.type].parts;
+    bool half = product->c.part != PART_ALL || product_triangle(product) >= 0;
+    return (double)product->size[LEFT] * (double)product->size[RIGHT] * (double)product->depth *
+           (double)(parts * parts * product->terms * (half ? 1 : 2));
 }
 
-double job_flops(const struct job *job) {
+double batch_flops(const struct product_batch *batch) {
     double flops = 0;
-    for (int64_t i = 0; i < job->count; i++)
-        flops += problem_flops(&job->groups[i].shape) * (double)job->groups[i].members;
+    for (int64_t i = 0; i < batch->count; i++)
+        flops += product_flops(&batch->groups[i].shape) * (double)batch->groups[i].members;
     return flops;
 }
 
-int problem_triangle(const struct problem *problem) {
+int product_triangle(const struct product *product) {
     for (int side = LEFT; side <= RIGHT; side++)
-        if (problem->operand[0][side].fill >= FILL_TRIANGULAR)
+        if (product->operand[0][side].fill >= FILL_TRIANGULAR)
             return side;
     return -1;
 }
 
-static bool sides_coincide(const struct problem *problem) {
-    for (int term = 0; term < problem->terms; term++) {
-        const struct operand *x = &problem->operand[term][LEFT];
-        const struct operand *y = &problem->operand[problem->terms - 1 - term][RIGHT];
+static bool sides_coincide(const struct product *product) {
+    for (int term = 0; term < product->terms; term++) {
+        const struct operand *x = &product->operand[term][LEFT];
+        const struct operand *y = &product->operand[product->terms - 1 - term][RIGHT];
         if (!x->data || x->data != y->data || x->ld != y->ld || x->transposed != y->transposed ||
             x->fill != FILL_GENERAL || y->fill != FILL_GENERAL)
             return false;
     }
-    return problem->size[LEFT] == problem->size[RIGHT];
+    return product->size[LEFT] == product->size[RIGHT];
 }
 
-bool group_is_mirrored(const struct group *group) {
-    bool mirrored = !problem_is_empty(&group->shape);
+bool group_is_mirrored(const struct product_group *group) {
+    bool mirrored = !product_is_empty(&group->shape);
     for (int64_t i = 0; mirrored && i < group->members; i++) {
-        struct problem member = member_of(group, i);
+        struct product member = member_of(group, i);
         mirrored = sides_coincide(&member);
     }
     return mirrored;
@@ -72,17 +72,17 @@ bool group_is_mirrored(const struct group *group) {
 
 /* Under a lower triangle, row i depends on the rows before it: a product needs them still
  * unwritten, and a solve needs them finished. */
-bool problem_descends(const struct problem *problem, int side) {
-    return side == problem_triangle(problem) && problem->operand[0][side].lower != problem->solve;
+bool product_descends(const struct product *product, int side) {
+    return side == product_triangle(product) && product->operand[0][side].lower != product->solve;
 }
 
-struct range problem_depth(const struct problem *problem, const struct range block[2]) {
-    struct range depth = {0, problem->depth};
-    int side = problem_triangle(problem);
-    if (side >= 0 && problem->operand[0][side].lower)
-        depth.end = problem->solve ? block[side].begin : block[side].end;
+struct range product_depth(const struct product *product, const struct range block[2]) {
+    struct range depth = {0, product->depth};
+    int side = product_triangle(product);
+    if (side >= 0 && product->operand[0][side].lower)
+        depth.end = product->solve ? block[side].begin : block[side].end;
     else if (side >= 0)
-        depth.begin = problem->solve ? block[side].end : block[side].begin;
+        depth.begin = product->solve ? block[side].end : block[side].begin;
     return depth;
 }
 

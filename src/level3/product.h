@@ -46,7 +46,7 @@ struct output {
 
 /* C = alpha * (sum over the terms of left * right^T) + beta * C.
  * With a triangular operand the other operand is C itself, and `solve` means its inverse. */
-struct problem {
+struct product {
     int64_t size[2], depth;
     int terms;
     struct operand operand[2][2]; /* by term and side */
@@ -62,36 +62,36 @@ struct spacing {
     int64_t stride; /* in bytes */
 };
 
-/* Problems of one shape. An ordinary call is a job of one group with one member. */
-struct group {
-    struct problem shape;
+/* Products of one shape. An ordinary call is a batch of one group with one member. */
+struct product_group {
+    struct product shape;
     int64_t members;
     struct spacing operand[2], c;
 };
 
-struct job {
-    const struct group *groups;
+struct product_batch {
+    const struct product_group *groups;
     int64_t count;
 };
 
-struct problem member_of(const struct group *group, int64_t index);
+struct product member_of(const struct product_group *group, int64_t index);
 
 /* One plan serves all of a group's members, so it is mirrored only if each of them is. */
-bool group_is_mirrored(const struct group *group);
+bool group_is_mirrored(const struct product_group *group);
 
 /* Whether there is no product to compute, so that A and B must not be read. */
-bool problem_is_empty(const struct problem *problem);
-double problem_flops(const struct problem *problem);
-double job_flops(const struct job *job);
+bool product_is_empty(const struct product *product);
+double product_flops(const struct product *product);
+double batch_flops(const struct product_batch *batch);
 
 /* The side of the triangular operand, or -1. */
-int problem_triangle(const struct problem *problem);
+int product_triangle(const struct product *product);
 
 /* In-place routines must write C in an order that leaves the rest of the work possible. */
-bool problem_descends(const struct problem *problem, int side);
+bool product_descends(const struct product *product, int side);
 
 /* The depth that a product needs for a block of C. For a solve, that already solved before it. */
-struct range problem_depth(const struct problem *problem, const struct range block[2]);
+struct range product_depth(const struct product *product, const struct range block[2]);
 
 /* Shrinks a block to the smallest one that holds its share of C's part; false if none. */
 bool output_clip(const struct output *c, struct range block[2]);

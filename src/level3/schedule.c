@@ -8,8 +8,8 @@ static void load_part(struct writer *writer, const struct operand *x, int side, 
     struct raw_matrix raw = upload(writer, x, rows, depth);
     pack(writer, raw, side, term, rows.begin, depth.begin);
     if (both) {
-        int twin = writer->problem->terms - 1 - term;
-        raw.conjugate = writer->problem->operand[twin][!side].conjugate;
+        int twin = writer->product->terms - 1 - term;
+        raw.conjugate = writer->product->operand[twin][!side].conjugate;
         pack(writer, raw, !side, twin, rows.begin, depth.begin);
     }
     release_raw(writer);
@@ -19,7 +19,7 @@ static void load_part(struct writer *writer, const struct operand *x, int side, 
  * A triangle's zeros are not sent: the multiply skips them. */
 static void load_off_diagonal(struct writer *writer, int side, struct range rows,
                               struct range depth) {
-    struct operand x = writer->problem->operand[0][side];
+    struct operand x = writer->product->operand[0][side];
     bool stored = (rows.begin >= depth.end) == x.lower;
     if (length(rows) == 0 || length(depth) == 0 || (!stored && x.fill >= FILL_TRIANGULAR))
         return;
@@ -30,17 +30,17 @@ static void load_off_diagonal(struct writer *writer, int side, struct range rows
 }
 
 static void load_panel(struct writer *writer, int side, struct range rows, bool both) {
-    const struct problem *problem = writer->problem;
+    const struct product *product = writer->product;
     struct range depth = writer->slab, square = intersect(rows, depth);
-    if (problem->operand[0][side].fill == FILL_GENERAL) {
-        for (int term = 0; term < problem->terms; term++)
-            load_part(writer, &problem->operand[term][side], side, term, rows, depth, both);
+    if (product->operand[0][side].fill == FILL_GENERAL) {
+        for (int term = 0; term < product->terms; term++)
+            load_part(writer, &product->operand[term][side], side, term, rows, depth, both);
     } else if (length(square) == 0) {
         load_off_diagonal(writer, side, rows, depth);
     } else {
         load_off_diagonal(writer, side, rows, (struct range){depth.begin, square.begin});
         load_off_diagonal(writer, side, (struct range){rows.begin, square.begin}, square);
-        load_part(writer, &problem->operand[0][side], side, 0, square, square, false);
+        load_part(writer, &product->operand[0][side], side, 0, square, square, false);
         load_off_diagonal(writer, side, (struct range){square.end, rows.end}, square);
         load_off_diagonal(writer, side, rows, (struct range){square.end, depth.end});
     }
@@ -48,20 +48,20 @@ static void load_panel(struct writer *writer, int side, struct range rows, bool 
 
 /* Multiplies the last slab for a part of C and sends it back, in strips that fit the ring. */
 static void finish_part(struct writer *writer, const struct range part[2], bool accumulate) {
-    const struct problem *problem = writer->problem;
+    const struct product *product = writer->product;
     int64_t tiles =
-        writer->plan->strip_bytes / output_transfer_size(&problem->c) / CUT_UNIT / CUT_UNIT;
+        writer->plan->strip_bytes / output_transfer_size(&product->c) / CUT_UNIT / CUT_UNIT;
     int64_t down = ceil_div(length(part[LEFT]), CUT_UNIT);
     int64_t across = ceil_div(length(part[RIGHT]), CUT_UNIT);
     down = ceil_div(down, ceil_div(down, max64(1, tiles / min64(across, 2))));
     across = ceil_div(across, ceil_div(across, tiles / down));
 
     struct range rows_left = part[LEFT], rows, cols;
-    while (next_piece(&rows_left, down * CUT_UNIT, problem_descends(problem, LEFT), &rows)) {
+    while (next_piece(&rows_left, down * CUT_UNIT, product_descends(product, LEFT), &rows)) {
         struct range cols_left = part[RIGHT];
-        while (next_piece(&cols_left, across * CUT_UNIT, problem_descends(problem, RIGHT), &cols)) {
+        while (next_piece(&cols_left, across * CUT_UNIT, product_descends(product, RIGHT), &cols)) {
             struct range extent[2] = {rows, cols};
-            if (!output_clip(&problem->c, extent))
+            if (!output_clip(&product->c, extent))
                 continue;
             struct device_matrix strip = take_strip(writer, extent);
             multiply(writer, &strip, writer->slab, accumulate, true);
@@ -80,8 +80,8 @@ static int next_side(const struct range rest[2], const struct range loaded[2]) {
 /* Panels of the two sides take turns, so the computable corner of the block grows as a square
  * and each arrival frees a part of C while later panels are still on their way. */
 static void stream_slab(struct writer *writer, bool first, bool last) {
-    const struct problem *problem = writer->problem;
-    bool both = problem->mirrored && range_equal(writer->block[LEFT], writer->block[RIGHT]);
+    const struct product *product = writer->product;
+    bool both = product->mirrored && range_equal(writer->block[LEFT], writer->block[RIGHT]);
     struct range rest[2] = {writer->block[LEFT], writer->block[RIGHT]}, loaded[2] = {{0}};
     while (length(rest[LEFT]) > 0 || length(rest[RIGHT]) > 0) {
         int side = next_side(rest, loaded);
@@ -89,14 +89,14 @@ static void stream_slab(struct writer *writer, bool first, bool last) {
         part[side] = (struct range){0};
         while (next_side(rest, loaded) == side &&
                length(part[LEFT]) * length(part[RIGHT]) < writer->plan->least_strip_area &&
-               next_piece(&rest[side], writer->plan->panel[side], problem_descends(problem, side),
+               next_piece(&rest[side], writer->plan->panel[side], product_descends(product, side),
                           &panel)) {
             if (!both || side == LEFT)
                 load_panel(writer, side, panel, both);
             part[side] = range_join(part[side], panel);
             loaded[side] = range_join(loaded[side], panel);
         }
-        if (!output_clip(&problem->c, part))
+        if (!output_clip(&product->c, part))
             continue;
         if (last) {
             finish_part(writer, part, !first);
@@ -119,25 +119,25 @@ static struct raw_matrix as_operand(const struct device_matrix *x, int side) {
 /* Left-looking substitution: each tile of unknowns subtracts what the solved ones contribute,
  * is solved, and joins them in the packed operand. */
 static void solve_panel(struct writer *writer, int side, struct range rows, bool accumulate) {
-    const struct problem *problem = writer->problem;
-    int64_t element = type_sizes[problem->c.type].input;
+    const struct product *product = writer->product;
+    int64_t element = type_sizes[product->c.type].input;
     struct range part[2] = {writer->block[LEFT], writer->block[RIGHT]};
     part[side] = rows;
 
-    load_off_diagonal(writer, side, rows, intersect(problem_depth(problem, part), writer->slab));
-    struct raw_matrix square = upload(writer, &problem->operand[0][side], rows, rows);
+    load_off_diagonal(writer, side, rows, intersect(product_depth(product, part), writer->slab));
+    struct raw_matrix square = upload(writer, &product->operand[0][side], rows, rows);
     pack(writer, square, side, 0, rows.begin, rows.begin);
-    struct raw_matrix given = upload(writer, &problem->operand[0][!side], part[!side], rows);
+    struct raw_matrix given = upload(writer, &product->operand[0][!side], part[!side], rows);
     struct device_matrix b = {given.data, given.ld, element, {part[LEFT], part[RIGHT]}};
     struct device_matrix strip = take_strip(writer, part);
 
     struct range rest = rows;
-    while (next_piece(&rest, SOLVE_ORDER, problem_descends(problem, side), &part[side])) {
+    while (next_piece(&rest, SOLVE_ORDER, product_descends(product, side), &part[side])) {
         struct device_matrix x = matrix_part(&strip, part), b_part = matrix_part(&b, part);
         struct raw_matrix triangle = square;
         triangle.data += (part[side].begin - rows.begin) * (square.ld + 1) * element;
         triangle.rows = triangle.depth = (int32_t)length(part[side]);
-        multiply(writer, &x, intersect(problem_depth(problem, part), writer->slab), accumulate,
+        multiply(writer, &x, intersect(product_depth(product, part), writer->slab), accumulate,
                  false);
         solve(writer, triangle, &b_part, &x);
         pack(writer, as_operand(&x, !side), !side, 0, part[!side].begin, part[side].begin);
@@ -147,54 +147,55 @@ static void solve_panel(struct writer *writer, int side, struct range rows, bool
 }
 
 static void schedule_block(struct writer *writer) {
-    const struct problem *problem = writer->problem;
-    struct range depth = problem_depth(problem, writer->block), rest = depth;
-    if (problem->solve && length(depth) > 0)
-        writer->inputs_after = writer->written[LANE_DOWN];
+    const struct product *product = writer->product;
+    struct range depth = product_depth(product, writer->block), rest = depth;
+    if (product->solve && length(depth) > 0)
+        writer->inputs_after = writer->written[STREAM_DOWN];
     while (next_piece(&rest, writer->plan->slab, false, &writer->slab))
         stream_slab(writer, writer->slab.begin == depth.begin,
-                    !problem->solve && length(rest) == 0);
-    if (!problem->solve)
+                    !product->solve && length(rest) == 0);
+    if (!product->solve)
         return;
 
-    int side = problem_triangle(problem);
+    int side = product_triangle(product);
     struct range rows;
     rest = writer->slab = writer->block[side];
-    while (next_piece(&rest, writer->plan->panel[side], problem_descends(problem, side), &rows))
+    while (next_piece(&rest, writer->plan->panel[side], product_descends(product, side), &rows))
         solve_panel(writer, side, rows, length(depth) > 0);
 }
 
-static void schedule_problem(struct writer *writer) {
-    const struct problem *problem = writer->problem;
+static void schedule_product(struct writer *writer) {
+    const struct product *product = writer->product;
     const int64_t *size = writer->plan->block;
-    struct range cols_left = {0, problem->size[RIGHT]}, rows, cols;
-    while (next_piece(&cols_left, size[RIGHT], problem_descends(problem, RIGHT), &cols)) {
-        struct range rows_left = {0, problem->size[LEFT]};
-        while (next_piece(&rows_left, size[LEFT], problem_descends(problem, LEFT), &rows)) {
+    struct range cols_left = {0, product->size[RIGHT]}, rows, cols;
+    while (next_piece(&cols_left, size[RIGHT], product_descends(product, RIGHT), &cols)) {
+        struct range rows_left = {0, product->size[LEFT]};
+        while (next_piece(&rows_left, size[LEFT], product_descends(product, LEFT), &rows)) {
             writer->block[LEFT] = rows;
             writer->block[RIGHT] = cols;
-            if (output_clip(&problem->c, writer->block))
+            if (output_clip(&product->c, writer->block))
                 schedule_block(writer);
         }
     }
 }
 
-void schedule_job(const struct job *job, const struct machine *machine, const struct layout *layout,
-                  device_address memory, struct sink sink) {
+void schedule_batch(const struct product_batch *batch, const struct gpu_capacity *capacity,
+                    const struct layout *layout, device_address memory, struct sink sink) {
     struct plan plan;
-    struct problem member;
+    struct product member;
     struct writer writer = {
-        .problem = &member, .plan = &plan, .machine = machine, .layout = layout, .sink = sink};
+        .product = &member, .plan = &plan, .capacity = capacity, .layout = layout, .sink = sink};
     for (int region = 0; region < REGION_COUNT; region++) {
         writer.base[region] = memory;
         memory += layout->bytes[region];
     }
-    for (const struct group *group = job->groups; group < job->groups + job->count; group++) {
-        if (problem_is_empty(&group->shape) || !plan_problem(&group->shape, machine, &plan))
+    for (const struct product_group *group = batch->groups; group < batch->groups + batch->count;
+         group++) {
+        if (product_is_empty(&group->shape) || !plan_product(&group->shape, capacity, &plan))
             continue;
         for (int64_t i = 0; i < group->members; i++) {
             member = member_of(group, i);
-            schedule_problem(&writer);
+            schedule_product(&writer);
         }
     }
 }

@@ -1,12 +1,12 @@
-/* The steps that carry out a job, in order. Pure: the same job and machine give the same steps,
- * so walking them again after a failure tells exactly what is left to do. */
+/* The steps that carry out a batch, in order. Pure: the same batch and capacity give the same
+ * steps, so walking them again after a failure tells exactly what is left to do. */
 #ifndef GPUBLAS_SCHEDULE_H
 #define GPUBLAS_SCHEDULE_H
 
 #include "plan.h"
 
-/* Each lane is a CUDA stream, and runs its steps in order. */
-enum lane { LANE_UP, LANE_RUN, LANE_DOWN, LANE_COUNT };
+/* Each stream is a CUDA stream, and runs its steps in order. */
+enum stream { STREAM_UP, STREAM_RUN, STREAM_DOWN, STREAM_COUNT };
 
 /* Whole columns, `pitch` bytes apart both in pinned and in device memory. */
 struct transfer {
@@ -35,22 +35,22 @@ struct launch {
 };
 
 struct step {
-    enum lane lane;
-    int64_t after[LANE_COUNT]; /* how many steps of each other lane must be over first */
+    enum stream stream;
+    int64_t after[STREAM_COUNT]; /* how many steps of each other stream must be over first */
     union {
         struct transfer transfer;
         struct launch launch;
     };
 };
 
-/* Steps are handed over as they are made, because a large job has too many to store. */
+/* Steps are handed over as they are made, because a large batch has too many to store. */
 struct sink {
-    void (*take)(void *context, const struct problem *problem, const struct step *step);
+    void (*take)(void *context, const struct product *product, const struct step *step);
     void *context;
 };
 
-/* `machine` and `layout` come from plan_job. Empty problems make no steps. */
-void schedule_job(const struct job *job, const struct machine *machine, const struct layout *layout,
-                  device_address memory, struct sink sink);
+/* `capacity` and `layout` come from plan_batch. Empty products make no steps. */
+void schedule_batch(const struct product_batch *batch, const struct gpu_capacity *capacity,
+                    const struct layout *layout, device_address memory, struct sink sink);
 
 #endif

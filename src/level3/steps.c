@@ -3,12 +3,12 @@
 #include "src/matrix/tiling.h"
 
 static const struct type_sizes *sizes_of(const struct writer *writer) {
-    return &type_sizes[writer->problem->c.type];
+    return &type_sizes[writer->product->c.type];
 }
 
 static void emit(struct writer *writer, const struct step *step) {
-    writer->written[step->lane]++;
-    writer->sink.take(writer->sink.context, writer->problem, step);
+    writer->written[step->stream]++;
+    writer->sink.take(writer->sink.context, writer->product, step);
 }
 
 static device_address ring_take(struct writer *writer, struct ring *ring, enum region region,
@@ -44,8 +44,8 @@ struct raw_matrix upload(struct writer *writer, const struct operand *x, struct 
     const char *corner = operand_at(x, element, rows.begin, depth.begin);
     while (next_piece(&rest, each, false, &piece)) {
         struct step step = {
-            .lane = LANE_UP,
-            .after = {[LANE_RUN] = writer->raw.free_after, [LANE_DOWN] = writer->inputs_after},
+            .stream = STREAM_UP,
+            .after = {[STREAM_RUN] = writer->raw.free_after, [STREAM_DOWN] = writer->inputs_after},
             .transfer = {raw + piece.begin * pitch, pitch, length(piece),
                          .from = {corner + piece.begin * x->ld * element, x->ld * element, width}},
         };
@@ -62,14 +62,15 @@ struct raw_matrix upload(struct writer *writer, const struct operand *x, struct 
 }
 
 void release_raw(struct writer *writer) {
-    ring_release(&writer->raw, writer->written[LANE_RUN]);
+    ring_release(&writer->raw, writer->written[STREAM_RUN]);
 }
 
 /* A kernel may read anything uploaded so far and write the newest strip. */
 static void run(struct writer *writer, const struct launch *launch) {
     struct step step = {
-        .lane = LANE_RUN,
-        .after = {[LANE_UP] = writer->written[LANE_UP], [LANE_DOWN] = writer->strips.free_after},
+        .stream = STREAM_RUN,
+        .after =
+            {[STREAM_UP] = writer->written[STREAM_UP], [STREAM_DOWN] = writer->strips.free_after},
         .launch = *launch,
     };
     emit(writer, &step);
@@ -82,16 +83,16 @@ static int64_t real_rows(const struct writer *writer, int side, int64_t rows) {
 
 static int64_t packed_depth(const struct writer *writer, int64_t depth) {
     return round_up(depth * sizes_of(writer)->parts,
-                    type_kernels[writer->problem->c.type].pack_depth);
+                    type_kernels[writer->product->c.type].pack_depth);
 }
 
 static int64_t tile_bytes(const struct writer *writer, int64_t real_depth) {
     return PACK_ROWS * real_depth *
-           machine_shape(writer->machine, writer->problem->c.type)->packed_size;
+           capacity_shape(writer->capacity, writer->product->c.type)->packed_size;
 }
 
 static int64_t tile_stride(const struct writer *writer) {
-    return tile_bytes(writer, packed_depth(writer, writer->plan->slab) * writer->problem->terms);
+    return tile_bytes(writer, packed_depth(writer, writer->plan->slab) * writer->product->terms);
 }
 
 /* The terms of a slab follow each other in depth, so that one multiply adds them all. */
@@ -105,14 +106,14 @@ static device_address packed_at(const struct writer *writer, int side, int term,
 }
 
 /* The multiply kernels are real, so a complex alpha goes into the right operand. */
-static bool packs_alpha(const struct problem *problem) {
-    return problem->alpha[1] != 0 && !problem->solve;
+static bool packs_alpha(const struct product *product) {
+    return product->alpha[1] != 0 && !product->solve;
 }
 
 void pack(struct writer *writer, struct raw_matrix source, int side, int term, int64_t row,
           int64_t depth) {
-    const struct problem *problem = writer->problem;
-    const struct type_kernels *kernels = &type_kernels[problem->c.type];
+    const struct product *product = writer->product;
+    const struct type_kernels *kernels = &type_kernels[product->c.type];
     struct launch launch = {
         .kernel = kernels->pack,
         .threads = BLOCK_THREADS,
@@ -127,9 +128,9 @@ void pack(struct writer *writer, struct raw_matrix source, int side, int term, i
         (unsigned)ceil_div(real_rows(writer, side, source.rows), PACK_ROWS);
     launch.grid[!source.transposed] =
         (unsigned)(packed_depth(writer, source.depth) / kernels->pack_depth);
-    if (side == RIGHT && packs_alpha(problem)) {
-        launch.args.pack.scale[0] = problem->alpha[0];
-        launch.args.pack.scale[1] = problem->alpha[1] * (term && problem->c.hermitian ? -1 : 1);
+    if (side == RIGHT && packs_alpha(product)) {
+        launch.args.pack.scale[0] = product->alpha[0];
+        launch.args.pack.scale[1] = product->alpha[1] * (term && product->c.hermitian ? -1 : 1);
     }
     run(writer, &launch);
 }
@@ -152,7 +153,7 @@ struct device_matrix sums_part(const struct writer *writer, const struct range p
 }
 
 struct device_matrix take_strip(struct writer *writer, const struct range part[2]) {
-    int64_t element = output_transfer_size(&writer->problem->c);
+    int64_t element = output_transfer_size(&writer->product->c);
     int64_t ld = round_up(length(part[LEFT]), OUTPUT_RUN),
             bytes = ld * length(part[RIGHT]) * element;
     return (struct device_matrix){ring_take(writer, &writer->strips, REGION_STRIPS, bytes),
@@ -165,24 +166,24 @@ void download(struct writer *writer, const struct device_matrix *strip) {
     int64_t pitch = strip->ld * strip->element_size;
     struct range rest = strip->extent[RIGHT], part[2] = {strip->extent[LEFT]};
     int64_t each = piece_columns(writer, pitch, length(rest));
-    while (next_piece(&rest, each, problem_descends(writer->problem, RIGHT), &part[RIGHT])) {
+    while (next_piece(&rest, each, product_descends(writer->product, RIGHT), &part[RIGHT])) {
         struct step step = {
-            .lane = LANE_DOWN,
-            .after = {[LANE_RUN] = writer->written[LANE_RUN]},
+            .stream = STREAM_DOWN,
+            .after = {[STREAM_RUN] = writer->written[STREAM_RUN]},
             .transfer = {matrix_part(strip, part).data, pitch, length(part[RIGHT]),
-                         .to = {writer->problem->c, {part[LEFT], part[RIGHT]}}},
+                         .to = {writer->product->c, {part[LEFT], part[RIGHT]}}},
         };
         emit(writer, &step);
     }
-    ring_release(&writer->strips, writer->written[LANE_DOWN]);
+    ring_release(&writer->strips, writer->written[STREAM_DOWN]);
 }
 
 static struct band triangle_band(const struct writer *writer, const struct device_matrix *d,
                                  struct range depth, const int tile[2]) {
-    int side = problem_triangle(writer->problem);
-    if (side < 0 || writer->problem->solve)
+    int side = product_triangle(writer->product);
+    if (side < 0 || writer->product->solve)
         return (struct band){.kind = BAND_FULL};
-    bool lower = writer->problem->operand[0][side].lower;
+    bool lower = writer->product->operand[0][side].lower;
     int64_t parts = sizes_of(writer)->parts, stride = tile[side] * (side == RIGHT ? parts : 1);
     int64_t offset = (d->extent[side].begin - depth.begin) * parts + (lower ? stride : 0);
     return (struct band){(int32_t)clamp64(offset, INT32_MIN / 2, INT32_MAX / 2), (int32_t)stride,
@@ -191,8 +192,8 @@ static struct band triangle_band(const struct writer *writer, const struct devic
 
 void multiply(struct writer *writer, const struct device_matrix *d, struct range depth,
               bool accumulate, bool last) {
-    const struct problem *problem = writer->problem;
-    const struct type_kernels *kernels = &type_kernels[problem->c.type];
+    const struct product *product = writer->product;
+    const struct type_kernels *kernels = &type_kernels[product->c.type];
     struct device_matrix c = sums_part(writer, d->extent);
     struct multiply_args args = {
         .left = packed_at(writer, LEFT, 0, d->extent[LEFT].begin, depth.begin),
@@ -204,24 +205,24 @@ void multiply(struct writer *writer, const struct device_matrix *d, struct range
         .ldd = (int32_t)real_rows(writer, LEFT, d->ld),
         .rows = (int32_t)real_rows(writer, LEFT, length(d->extent[LEFT])),
         .cols = (int32_t)length(d->extent[RIGHT]),
-        .depth = (int32_t)(packed_depth(writer, length(depth)) * problem->terms),
+        .depth = (int32_t)(packed_depth(writer, length(depth)) * product->terms),
         .partial_sums = writer->base[REGION_PARTIAL],
-        .alpha = last && !packs_alpha(problem) ? problem->alpha[0] : 1,
+        .alpha = last && !packs_alpha(product) ? product->alpha[0] : 1,
     };
 
-    struct spread spread = spread_multiply(writer->machine, problem->c.type, &args,
-                                           writer->plan->layout.bytes[REGION_PARTIAL]);
-    args.whole_tiles = (int32_t)spread.whole_tiles;
-    args.slices = (int32_t)spread.slices;
-    args.band = triangle_band(writer, d, depth, spread.shape->tile);
+    struct tiling tiling = choose_tiling(writer->capacity, product->c.type, &args,
+                                         writer->plan->layout.bytes[REGION_PARTIAL]);
+    args.whole_tiles = (int32_t)tiling.whole_tiles;
+    args.slices = (int32_t)tiling.slices;
+    args.band = triangle_band(writer, d, depth, tiling.shape->tile);
 
     const enum kernel *by_tile =
         d->element_size == 2 ? kernels->multiply_to_half : kernels->multiply;
     struct launch launch = {
-        .kernel = by_tile[spread.tile_size],
-        .grid = {(unsigned)spread.blocks, 1},
-        .threads = (unsigned)spread.shape->threads,
-        .shared_bytes = (unsigned)spread.shape->shared_bytes,
+        .kernel = by_tile[tiling.tile_size],
+        .grid = {(unsigned)tiling.blocks, 1},
+        .threads = (unsigned)tiling.shape->threads,
+        .shared_bytes = (unsigned)tiling.shape->shared_bytes,
         .args.multiply = args,
     };
     run(writer, &launch);
@@ -229,11 +230,11 @@ void multiply(struct writer *writer, const struct device_matrix *d, struct range
 
 void solve(struct writer *writer, struct raw_matrix triangle, const struct device_matrix *b,
            const struct device_matrix *x) {
-    const struct problem *problem = writer->problem;
-    int side = problem_triangle(problem);
+    const struct product *product = writer->product;
+    int side = product_triangle(product);
     int64_t count = length(x->extent[!side]);
     struct launch launch = {
-        .kernel = type_kernels[problem->c.type].solve,
+        .kernel = type_kernels[product->c.type].solve,
         .grid = {(unsigned)ceil_div(count, SOLVE_COLUMNS), 1},
         .threads = BLOCK_THREADS,
         .args.solve = {.triangle = triangle,
@@ -243,7 +244,7 @@ void solve(struct writer *writer, struct raw_matrix triangle, const struct devic
                        .ldx = (int32_t)x->ld,
                        .count = (int32_t)count,
                        .right = side == RIGHT,
-                       .alpha = {problem->alpha[0], problem->alpha[1]}},
+                       .alpha = {product->alpha[0], product->alpha[1]}},
     };
     run(writer, &launch);
 }

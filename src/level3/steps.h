@@ -6,7 +6,7 @@
 
 enum { RING_ENTRIES = 64 };
 
-/* Device memory that one lane writes and another reads, reused in the order it was taken. */
+/* Device memory that one stream writes and another reads, reused in the order it was taken. */
 struct ring {
     struct {
         int64_t position, free_after;
@@ -17,14 +17,14 @@ struct ring {
 };
 
 struct writer {
-    const struct problem *problem;
+    const struct product *product;
     const struct plan *plan;
-    const struct machine *machine;
+    const struct gpu_capacity *capacity;
     const struct layout *layout;
     struct sink sink;
     device_address base[REGION_COUNT];
     struct ring raw, strips;
-    int64_t written[LANE_COUNT];
+    int64_t written[STREAM_COUNT];
     int64_t inputs_after; /* downloads that uploads wait for, because they read them back */
     struct range block[2], slab;
 };

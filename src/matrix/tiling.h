@@ -1,18 +1,18 @@
-/* How one multiply is spread over the GPU: the size of its tiles, and whether those of a last,
+/* How one multiply is tiling over the GPU: the size of its tiles, and whether those of a last,
  * partial wave are split along k. */
 #ifndef GPUBLAS_TILING_H
 #define GPUBLAS_TILING_H
 
 #include "src/level3/plan.h"
 
-struct spread {
+struct tiling {
     const struct multiply_shape *shape;
     enum tile_size tile_size;
     int64_t whole_tiles, slices, blocks;
 };
 
 /* Reads only the sizes in `args`. Slices may use `partial_bytes` of memory. */
-struct spread spread_multiply(const struct machine *machine, enum element_type type,
-                              const struct multiply_args *args, int64_t partial_bytes);
+struct tiling choose_tiling(const struct gpu_capacity *capacity, enum element_type type,
+                            const struct multiply_args *args, int64_t partial_bytes);
 
 #endif

@@ -40,20 +40,20 @@ int64_t route_memory_limit(void) {
     return settings()->memory ? settings()->memory : INT64_MAX;
 }
 
-/* One job on its way through the GPU route. */
+/* One batch on its way through the GPU route. */
 struct attempt {
-    const struct job *job;
+    const struct product_batch *batch;
     struct blas *blas;
     struct cpu_speed cpu;
     double cpu_seconds; /* the time to beat */
-    struct machine machine;
+    struct gpu_capacity capacity;
     struct layout layout;
     int64_t merged;
 };
 
 static double gpu_seconds(const struct attempt *attempt, const struct gpu_speed *gpu,
                           int64_t memory) {
-    return model_gpu_seconds(attempt->job, &attempt->cpu, gpu, memory);
+    return model_gpu_seconds(attempt->batch, &attempt->cpu, gpu, memory);
 }
 
 static int64_t nanoseconds(double seconds) {
@@ -95,8 +95,8 @@ static enum reason decide(const struct attempt *attempt, double *seconds) {
 /* Plans as if the GPU were empty, and again only if the plan needs more than can be had. */
 static CUresult reserve(struct attempt *attempt, struct device *device) {
     const struct gpu_speed *gpu = &gpu_description()->speed;
-    attempt->machine = model_machine(gpu, route_memory_limit());
-    if (!plan_job(attempt->job, &attempt->machine, &attempt->layout))
+    attempt->capacity = model_capacity(gpu, route_memory_limit());
+    if (!plan_batch(attempt->batch, &attempt->capacity, &attempt->layout))
         return CUDA_ERROR_OUT_OF_MEMORY;
     if (layout_total(&attempt->layout) <= device->memory_bytes)
         return CUDA_SUCCESS;
@@ -106,8 +106,8 @@ static CUresult reserve(struct attempt *attempt, struct device *device) {
     if (result != CUDA_SUCCESS)
         return result;
     if (layout_total(&attempt->layout) > budget) {
-        attempt->machine = model_machine(gpu, budget);
-        if (!plan_job(attempt->job, &attempt->machine, &attempt->layout) ||
+        attempt->capacity = model_capacity(gpu, budget);
+        if (!plan_batch(attempt->batch, &attempt->capacity, &attempt->layout) ||
             gpu_seconds(attempt, gpu, budget) > attempt->cpu_seconds)
             return CUDA_ERROR_OUT_OF_MEMORY;
     }
@@ -122,7 +122,7 @@ static enum reason run_on_gpu(struct attempt *attempt) {
         return reason;
     CUresult result = reserve(attempt, device);
     if (result == CUDA_SUCCESS) {
-        result = pipeline_run(device, attempt->job, &attempt->machine, &attempt->layout,
+        result = pipeline_run(device, attempt->batch, &attempt->capacity, &attempt->layout,
                               attempt->cpu.copy_threads, &attempt->merged);
         if (result == CUDA_ERROR_OUT_OF_MEMORY && !atomic_flag_test_and_set(&warned))
             log_warning("the GPU ran out of memory during a call, which is finished on the CPU");
@@ -131,10 +131,10 @@ static enum reason run_on_gpu(struct attempt *attempt) {
 }
 
 /* C was written piece by piece, once each, so the CPU takes over at the first missing piece. */
-static void recover_step(void *context, const struct problem *problem, const struct step *step) {
+static void recover_step(void *context, const struct product *product, const struct step *step) {
     struct attempt *attempt = context;
-    if (step->lane == LANE_DOWN && attempt->merged-- <= 0)
-        cpu_compute_block(problem, step->transfer.to.block, attempt->blas);
+    if (step->stream == STREAM_DOWN && attempt->merged-- <= 0)
+        fallback_block(product, step->transfer.to.block, attempt->blas);
 }
 
 static struct outcome carry_out(struct attempt *attempt) {
@@ -142,20 +142,21 @@ static struct outcome carry_out(struct attempt *attempt) {
     if (reason != REASON_NONE && attempt->merged == 0)
         return (struct outcome){reason, false};
     if (reason != REASON_NONE)
-        schedule_job(attempt->job, &attempt->machine, &attempt->layout, 0,
-                     (struct sink){recover_step, attempt});
-    for (int64_t i = 0; i < attempt->job->count; i++)
-        if (problem_is_empty(&attempt->job->groups[i].shape))
-            cpu_compute_group(&attempt->job->groups[i], attempt->blas);
+        schedule_batch(attempt->batch, &attempt->capacity, &attempt->layout, 0,
+                       (struct sink){recover_step, attempt});
+    for (int64_t i = 0; i < attempt->batch->count; i++)
+        if (product_is_empty(&attempt->batch->groups[i].shape))
+            fallback_group(&attempt->batch->groups[i], attempt->blas);
     return (struct outcome){reason, true};
 }
 
-static struct outcome route(const char *name, const struct job *job, struct blas *blas) {
-    struct attempt attempt = {job, blas, route_cpu_speed(blas), .cpu_seconds = INFINITY};
+static struct outcome route(const char *name, const struct product_batch *batch,
+                            struct blas *blas) {
+    struct attempt attempt = {batch, blas, route_cpu_speed(blas), .cpu_seconds = INFINITY};
     double seconds = 0;
     bool forced = settings()->mode == MODE_GPU;
     if (!forced)
-        attempt.cpu_seconds = model_cpu_seconds(job, &attempt.cpu);
+        attempt.cpu_seconds = model_cpu_seconds(batch, &attempt.cpu);
     enum reason reason = forced ? start_gpu(true) : decide(&attempt, &seconds);
     if (reason != REASON_NONE)
         return (struct outcome){reason, false};
@@ -169,7 +170,7 @@ static struct outcome route(const char *name, const struct job *job, struct blas
 }
 
 /* Copy threads and the caller must round alike, and a cancelled thread must not keep the GPU. */
-struct outcome route_job(const char *name, const struct job *job, struct blas *blas) {
+struct outcome route_batch(const char *name, const struct product_batch *batch, struct blas *blas) {
     if (settings()->mode == MODE_CPU)
         return (struct outcome){REASON_MODE, false};
 
@@ -180,7 +181,7 @@ struct outcome route_job(const char *name, const struct job *job, struct blas *b
     unsigned float_state = host_enter_default_float_state();
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     struct outcome outcome =
-        job_flops(job) == 0 ? (struct outcome){REASON_EMPTY, false} : route(name, job, blas);
+        batch_flops(batch) == 0 ? (struct outcome){REASON_EMPTY, false} : route(name, batch, blas);
     pthread_setcancelstate(cancel_state, NULL);
     host_restore_float_state(float_state);
     return outcome;

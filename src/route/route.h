@@ -1,4 +1,4 @@
-/* Decides where a job runs, and sees it through on the GPU. */
+/* Decides where a batch runs, and sees it through on the GPU. */
 #ifndef GPUBLAS_ROUTE_H
 #define GPUBLAS_ROUTE_H
 
@@ -8,10 +8,10 @@
 
 struct outcome {
     enum reason reason; /* REASON_NONE if the GPU did it all */
-    bool computed;      /* if not, C is untouched and the whole job is the caller's to do */
+    bool computed;      /* if not, C is untouched and the whole batch is the caller's to do */
 };
 
-struct outcome route_job(const char *name, const struct job *job, struct blas *blas);
+struct outcome route_batch(const char *name, const struct product_batch *batch, struct blas *blas);
 
 /* The CPU as the model sees it, for a program that uses this BLAS. */
 struct cpu_speed route_cpu_speed(const struct blas *blas);

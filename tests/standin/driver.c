@@ -123,7 +123,7 @@ static int attribute(CUdevice_attribute which) {
     case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO:
         return setting("STANDIN_FP64_RATIO", 2);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        return 4; /* few and fast, so that small problems have whole waves and split tails */
+        return 4; /* few and fast, so that small products have whole waves and split tails */
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
         return 20000000;
     default:
