@@ -50,8 +50,8 @@ cpu_sources = src/cpu/binding.c src/cpu/binding.h src/cpu/blas.c src/cpu/blas.h 
 	src/cpu/loaded.h src/cpu/provider.c src/cpu/provider.h
 
 gpu_sources = src/gpu/copy_threads.c src/gpu/copy_threads.h src/gpu/family.c src/gpu/family.h \
-	src/gpu/gpu.c src/gpu/gpu.h src/gpu/merge.c src/gpu/merge.h src/gpu/pipeline.c \
-	src/gpu/pipeline.h src/gpu/staging.c src/gpu/staging.h
+	src/gpu/gpu.c src/gpu/gpu.h src/gpu/merge.c src/gpu/merge.h src/gpu/queue.c \
+	src/gpu/queue.h src/gpu/staging.c src/gpu/staging.h
 
 agent_sources = src/agent/context.c src/agent/context.h src/agent/driver.c src/agent/driver.h \
 	src/agent/survey.c src/agent/survey.h
@@ -59,7 +59,7 @@ agent_sources = src/agent/context.c src/agent/context.h src/agent/driver.c src/a
 matrix_sources = src/matrix/tiling.c src/matrix/tiling.h
 
 level3_sources = src/level3/cost.c src/level3/cost.h src/level3/fallback.c src/level3/fallback.h \
-	src/level3/plan.c src/level3/plan.h src/level3/product.c src/level3/product.h \
+	src/level3/plan.c src/level3/plan.h src/base/product.c src/base/product.h \
 	src/level3/schedule.c src/level3/schedule.h src/level3/steps.c src/level3/steps.h
 
 route_sources = src/route/route.c src/route/route.h

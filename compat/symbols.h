@@ -2,7 +2,7 @@
 #ifndef GPUBLAS_SYMBOLS_H
 #define GPUBLAS_SYMBOLS_H
 
-#include "src/level3/product.h"
+#include "src/base/product.h"
 
 enum operation {
     OP_GEMM,

@@ -2,7 +2,7 @@
 #ifndef GPUBLAS_BLAS_H
 #define GPUBLAS_BLAS_H
 
-#include "src/level3/product.h"
+#include "src/base/product.h"
 
 struct blas {
     void *library;              /* or NULL: then one is found when it is needed */

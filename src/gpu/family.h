@@ -2,7 +2,7 @@
 #ifndef GPUBLAS_FAMILY_H
 #define GPUBLAS_FAMILY_H
 
-#include "src/level3/product.h"
+#include "src/base/product.h"
 
 #define KERNEL_ID(name) KERNEL_##name,
 enum kernel { KERNEL_LIST(KERNEL_ID) HOPPER_KERNEL_LIST(KERNEL_ID) KERNEL_COUNT };

@@ -2,7 +2,7 @@
 #ifndef GPUBLAS_MERGE_H
 #define GPUBLAS_MERGE_H
 
-#include "src/level3/product.h"
+#include "src/base/product.h"
 
 /* C = product + beta * C over the share of `block` that lies in C's part. The product has
  * elements of `element_size` bytes: C's own type, or FP32 for a binary16 C. */

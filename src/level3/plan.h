@@ -6,7 +6,7 @@
 #ifndef GPUBLAS_PLAN_H
 #define GPUBLAS_PLAN_H
 
-#include "product.h"
+#include "src/base/product.h"
 #include "src/gpu/family.h"
 
 /* Every cut is a multiple of CUT_UNIT; no block or slab is longer than LONGEST_CUT. */

@@ -9,7 +9,7 @@
 #include "src/base/settings.h"
 #include "src/base/trace.h"
 #include "src/gpu/gpu.h"
-#include "src/gpu/pipeline.h"
+#include "src/gpu/queue.h"
 #include "src/level3/fallback.h"
 
 enum { MOST_COPY_THREADS = 16 }; /* more than it takes to fill the link */

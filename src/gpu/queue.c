@@ -1,4 +1,4 @@
-#include "pipeline.h"
+#include "queue.h"
 
 #include <sched.h>
 #include <time.h>
