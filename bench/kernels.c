@@ -30,7 +30,7 @@ static struct launch launches[3]; /* pack A, pack B, multiply */
 static struct shape current;
 
 static device_address buffer(int which) {
-    return device->memory + which * MATRIX_BYTES;
+    return device->memory + COUNTER_BYTES + which * MATRIX_BYTES;
 }
 
 static CUstream stream(void) {
@@ -93,6 +93,7 @@ static void prepare(struct shape shape) {
                             {keep_launch, &count},
                             .block = {{0, shape.m}, {0, shape.n}},
                             .slab = {0, shape.k}};
+    writer.counters = device->memory;
     writer.base[REGION_LEFT] = buffer(BUFFER_WORK);
     writer.base[REGION_RIGHT] = buffer(BUFFER_WORK + 1);
     writer.base[REGION_PARTIAL] = buffer(BUFFER_WORK + 2);
@@ -110,9 +111,7 @@ static void prepare(struct shape shape) {
 }
 
 static void run(struct launch *launch) {
-    CHECK(!driver.cuLaunchKernel(device->kernels[launch->kernel], launch->grid[0], launch->grid[1],
-                                 1, launch->threads, 1, 1, launch->shared_bytes, stream(),
-                                 (void *[]){&launch->args}, NULL));
+    CHECK(!device_launch(device, launch, stream()));
 }
 
 static void run_packs(void) {
@@ -249,7 +248,8 @@ static void report_launched(struct shape whole) {
     struct product_batch batch = {&group, 1};
     struct layout layout;
     CHECK(plan_batch(&batch, &capacity, &layout));
-    schedule_batch(&batch, &capacity, &layout, 0, (struct sink){count_multiply, &census});
+    schedule_batch(&batch, &capacity, &layout, (struct workspace){0},
+                   (struct sink){count_multiply, &census});
 
     struct times total = {0};
     double worst = INFINITY;
@@ -295,7 +295,7 @@ int main(int argc, char **argv) {
     }
     CHECK(gpu_acquire(&device) == REASON_NONE);
     capacity = model_capacity(&gpu_description()->speed, INT64_MAX);
-    CHECK(!device_reserve(device, (BUFFER_WORK + 3) * MATRIX_BYTES, INT64_MAX));
+    CHECK(!device_reserve(device, COUNTER_BYTES + (BUFFER_WORK + 3) * MATRIX_BYTES, INT64_MAX));
     CHECK(!cublasCreate(&cublas) && !cublasSetStream(cublas, stream()));
     CHECK(!cublasSetMathMode(cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
     setlinebuf(stdout);

@@ -8,7 +8,7 @@
 #include "src/cpu/binding.h"
 #include "src/cpu/provider.h"
 #include "src/level3/fallback.h"
-#include "src/route/route.h"
+#include "src/level3/task.h"
 
 _Static_assert((int)ROUTINE_passed <= (int)REPORT_ROUTINES, "the summary has a row for each");
 

@@ -3,6 +3,7 @@
 #define GPUBLAS_REDUCE_H
 
 #include "arguments.h"
+#include "src/level3/batch.h"
 
 /* Also sets the size that the operation implies, and checks the leading dimensions. A batch's
  * lists are used from entry `first_member` on. */

@@ -1,4 +1,4 @@
-// Defines the kernels of KERNEL_LIST for one family. The file that includes this has chosen
+// Defines the kernels that both families have. The file that includes this has chosen
 // SingleMath, DoubleMath, HalfMath and BFloatMath, and defined MULTIPLY_KERNEL.
 #pragma once
 

@@ -1,4 +1,4 @@
-/* All that host code sees of the kernels: their names, launch shapes and arguments. */
+/* What host code and kernels share: sizes and arguments. */
 #ifndef GPUBLAS_KERNELS_H
 #define GPUBLAS_KERNELS_H
 
@@ -10,17 +10,6 @@ typedef char *device_address;
 #else
 typedef uint64_t device_address;
 #endif
-
-/* Every family's image defines each of these. b is bfloat16; sh and sb write FP32. */
-/* clang-format off */
-#define KERNEL_LIST(X) \
-    X(pack_s) X(pack_d) X(pack_h) X(pack_b) \
-    X(multiply_s) X(multiply_d) X(multiply_h) X(multiply_sh) X(multiply_sb) \
-    X(solve_s) X(solve_d) X(solve_c) X(solve_z)
-#define HOPPER_KERNEL_LIST(X) \
-    X(multiply_small_s) X(multiply_small_d) X(multiply_small_h) X(multiply_small_sh) \
-    X(multiply_small_sb) X(multiply_narrow_d)
-/* clang-format on */
 
 enum {
     BLOCK_THREADS = 256, /* threads that compute, unless said otherwise */
@@ -44,6 +33,8 @@ enum {
     HOPPER_NARROW_PER_SM = 3,
 };
 
+/* Each type of arguments has a list of its addresses, which are checked before a launch. */
+
 /* What the triangle that is not stored stands for. */
 enum fill { FILL_GENERAL, FILL_SYMMETRIC, FILL_HERMITIAN, FILL_TRIANGULAR, FILL_UNIT };
 
@@ -66,6 +57,7 @@ struct pack_args {
     uint8_t right;      /* the operand whose rows are the columns of C */
     uint8_t is_complex;
 };
+#define pack_args_ADDRESSES .source.data = 1, .packed = 1
 
 /* A triangular operand lets each tile skip the depth that holds only zeros. */
 enum band_kind { BAND_FULL, BAND_ENDS, BAND_BEGINS };
@@ -87,8 +79,11 @@ struct multiply_args {
     int32_t whole_tiles; /* the tiles after these are each cut into slices along k */
     int32_t slices;
     device_address partial_sums;
+    device_address counters; /* one for each split tile; zero before and after */
     double alpha;
 };
+#define multiply_args_ADDRESSES                                                                    \
+    .left = 1, .right = 1, .c = 1, .d = 1, .partial_sums = 1, .counters = 1
 
 /* X = inverse(triangle) * (alpha * B - X), for `count` right-hand sides. */
 struct solve_args {
@@ -99,5 +94,6 @@ struct solve_args {
     uint8_t right; /* the right-hand sides are rows of B and X, not columns */
     double alpha[2];
 };
+#define solve_args_ADDRESSES .triangle.data = 1, .b = 1, .x = 1
 
 #endif

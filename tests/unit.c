@@ -69,12 +69,13 @@ static void tally_step(void *context, const struct product *product, const struc
 static struct tally walk(struct product_group group, const struct kernel_family *family,
                          int64_t memory) {
     struct gpu_capacity capacity = {family, 132, memory};
-    struct product_batch job = {&group, 1};
+    struct product_batch batch = {&group, 1};
     struct layout layout;
-    CHECK(plan_batch(&job, &capacity, &layout));
+    CHECK(plan_batch(&batch, &capacity, &layout));
     struct tally tally = {layout_total(&layout)};
     CHECK(tally.memory <= memory);
-    schedule_batch(&job, &capacity, &layout, 0, (struct sink){tally_step, &tally});
+    schedule_batch(&batch, &capacity, &layout, (struct workspace){0},
+                   (struct sink){tally_step, &tally});
     return tally;
 }
 
@@ -118,8 +119,8 @@ static void each_byte_is_sent_once(void) {
 static bool prefers_gpu(struct product_group group, int threads, struct gpu_speed gpu,
                         int64_t memory) {
     struct cpu_speed cpu = {80e9 * threads, threads, (int)min64(threads, 16)};
-    struct product_batch job = {&group, 1};
-    return model_gpu_seconds(&job, &cpu, &gpu, memory) < model_cpu_seconds(&job, &cpu);
+    struct product_batch batch = {&group, 1};
+    return model_gpu_seconds(&batch, &cpu, &gpu, memory) < model_cpu_seconds(&batch, &cpu);
 }
 
 static void model_weighs_everything(void) {

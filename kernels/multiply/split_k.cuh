@@ -5,9 +5,6 @@
 #include "parts/iterator.cuh"
 #include <ptx.cuh>
 
-// Each count wraps to zero as its last slice arrives, ready for the next launch.
-__device__ unsigned slices_arrived[SPLIT_TILES];
-
 // Returns true in the block that arrives last, which then holds the tile's sums. No block waits
 // for another, and slices are added in their own order, so the bits never depend on timing.
 template <typename Math>
@@ -25,8 +22,9 @@ DEVICE bool reduce_slices(const multiply_args &args, int tile, int slice, typena
 
     iterator_store(slice_iterator(slice), sums);
     sync_computing_threads<Math::kThreads>();
-    if (threadIdx.x == 0)
-        shared_is_last = arrives_last(&slices_arrived[tile], args.slices);
+    if (threadIdx.x == 0) // the count wraps to zero as the last slice arrives
+        shared_is_last =
+            arrives_last(reinterpret_cast<unsigned *>(args.counters) + tile, args.slices);
     sync_computing_threads<Math::kThreads>();
     if (!shared_is_last)
         return false;

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "src/base/trace.h"
+
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         CUresult try_result = (call);                                                              \
@@ -30,17 +32,27 @@ static CUresult pin(struct device *device) {
 
 /* Resolving every kernel now keeps lazy loading, which can stall streams, out of the pipeline. */
 static CUresult set_up(struct device *device) {
-    CUmodule module;
-    TRY(driver.cuModuleLoadData(&module, device->family->image));
-    for (int kernel = 0; kernel < device->family->kernels; kernel++) {
-        TRY(driver.cuModuleGetFunction(&device->kernels[kernel], module, kernel_names[kernel]));
-        if (strstr(kernel_names[kernel], "multiply"))
-            TRY(driver.cuFuncSetAttribute(device->kernels[kernel],
-                                          CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                          device->family->shapes[0][TILE_LARGE].shared_bytes));
+    CUmodule modules[IMAGE_COUNT];
+    for (int image = 0; image < IMAGE_COUNT; image++)
+        TRY(driver.cuModuleLoadData(&modules[image], device->family->images[image]));
+    for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
+        const struct kernel_row *row = &kernel_table[kernel];
+        const struct launch_shape *shape = &row->shapes[device->family->id];
+        CUfunction *function = &device->kernels[kernel];
+        if (!shape->threads)
+            continue;
+        TRY(driver.cuModuleGetFunction(function, modules[row->image], row->name));
+        if (shape->shared_bytes)
+            TRY(driver.cuFuncSetAttribute(
+                *function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape->shared_bytes));
+        if (shape->blocks == BLOCKS_IN_CLUSTER)
+            TRY(driver.cuFuncSetAttribute(*function,
+                                          CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
     }
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
-        TRY(driver.cuStreamCreate(&device->streams[stream], CU_STREAM_NON_BLOCKING));
+        /* The driver clamps a priority to the highest that it has. */
+        TRY(driver.cuStreamCreateWithPriority(&device->streams[stream], CU_STREAM_NON_BLOCKING,
+                                              stream == STREAM_URGENT ? -100 : 0));
         for (int step = 0; step < STREAM_STEPS; step++)
             TRY(driver.cuEventCreate(&device->events[stream][step], CU_EVENT_DISABLE_TIMING));
     }
@@ -122,7 +134,8 @@ CUresult device_reserve(struct device *device, int64_t bytes, int64_t budget) {
     TRY(free_memory(device));
     TRY(driver.cuMemAlloc(&device->memory, (size_t)bytes));
     device->memory_bytes = bytes;
-    return CUDA_SUCCESS;
+    TRY(driver.cuMemsetD8Async(device->memory, 0, COUNTER_BYTES, device->streams[STREAM_RUN]));
+    return driver.cuStreamSynchronize(device->streams[STREAM_RUN]);
 }
 
 void device_release_memory(struct device *device) {
@@ -133,4 +146,55 @@ void device_release_memory(struct device *device) {
         device_leave(device);
     }
     device->memory_bytes = 0;
+}
+
+CUresult device_launch(const struct device *device, struct launch *launch, CUstream stream) {
+    const struct kernel_row *row = &kernel_table[launch->kernel];
+    const struct launch_shape *shape = &row->shapes[device->family->id];
+    CUlaunchAttribute attribute = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (shape->blocks == BLOCKS_IN_CLUSTER)
+        attribute = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                        .value.clusterDim = {launch->grid[0], 1, 1}};
+    CUlaunchConfig config = {launch->grid[0],
+                             launch->grid[1],
+                             1,
+                             (unsigned)shape->threads,
+                             1,
+                             1,
+                             (unsigned)shape->shared_bytes,
+                             stream,
+                             &attribute,
+                             shape->blocks != BLOCKS_APART};
+    trace_begin(row->name);
+    CUresult result = driver.cuLaunchKernelEx(&config, device->kernels[launch->kernel],
+                                              (void *[]){launch->args}, NULL);
+    trace_end();
+    return result;
+}
+
+static CUresult copy(bool up, const struct transfer *transfer, char *pinned, CUstream stream) {
+    size_t width = (size_t)transfer->pitch, columns = (size_t)transfer->columns;
+    size_t pitch = (size_t)transfer->device_pitch;
+    if (pitch <= width)
+        return up ? driver.cuMemcpyHtoDAsync(transfer->device, pinned, width * columns, stream)
+                  : driver.cuMemcpyDtoHAsync(pinned, transfer->device, width * columns, stream);
+    return driver.cuMemcpy2DAsync(
+        &(CUDA_MEMCPY2D){.srcMemoryType = up ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+                         .srcHost = pinned,
+                         .srcDevice = transfer->device,
+                         .srcPitch = up ? width : pitch,
+                         .dstMemoryType = up ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
+                         .dstHost = pinned,
+                         .dstDevice = transfer->device,
+                         .dstPitch = up ? pitch : width,
+                         .WidthInBytes = width,
+                         .Height = columns},
+        stream);
+}
+
+CUresult device_copy(bool up, const struct transfer *transfer, char *pinned, CUstream stream) {
+    trace_begin(up ? "upload" : "download");
+    CUresult result = copy(up, transfer, pinned, stream);
+    trace_end();
+    return result;
 }

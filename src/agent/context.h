@@ -3,11 +3,14 @@
 #define GPUBLAS_CONTEXT_H
 
 #include "driver.h"
-#include "src/level3/schedule.h"
+#include "src/gpu/family.h"
+#include "src/gpu/step.h"
 
 #define PINNED_RING_BYTES (32 * MIB / SCALE_DOWN) /* one ring for each direction */
 
 enum { STREAM_STEPS = 256 / SCALE_DOWN }; /* steps of one stream that may be under way */
+
+enum { COUNTER_BYTES = 2 * STREAM_COUNTERS * sizeof(uint32_t) };
 
 struct device {
     CUdevice handle;
@@ -36,5 +39,8 @@ CUresult device_reserve(struct device *device, int64_t bytes, int64_t budget);
 
 /* Gives the memory back. Called outside device_enter. */
 void device_release_memory(struct device *device);
+
+CUresult device_launch(const struct device *device, struct launch *launch, CUstream stream);
+CUresult device_copy(bool up, const struct transfer *transfer, char *pinned, CUstream stream);
 
 #endif

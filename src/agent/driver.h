@@ -11,11 +11,11 @@
     X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
     X(cuDeviceGetPCIBusId) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
     X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetId) X(cuThreadExchangeStreamCaptureMode) \
-    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernel) \
-    X(cuStreamCreate) X(cuStreamWaitEvent) X(cuStreamSynchronize) \
+    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernelEx) \
+    X(cuStreamCreateWithPriority) X(cuStreamWaitEvent) X(cuStreamSynchronize) \
     X(cuEventCreate) X(cuEventRecord) X(cuEventQuery) \
     X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemHostRegister) \
-    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)
+    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync) X(cuMemsetD8Async)
 /* clang-format on */
 
 #define DRIVER_MEMBER(name) __typeof__(name) *name; /* NOLINT: a declarator */

@@ -3,8 +3,7 @@
 #define GPUBLAS_SURVEY_H
 
 #include "driver.h"
-#include "src/gpu/family.h"
-#include "src/level3/cost.h"
+#include "src/gpu/speed.h"
 
 struct gpu_description {
     CUdevice device;

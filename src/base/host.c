@@ -1,5 +1,7 @@
 #include "host.h"
 
+#include <fenv.h>
+#include <float.h>
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
@@ -133,4 +135,15 @@ unsigned host_enter_default_float_state(void) {
 
 void host_restore_float_state(unsigned state) {
     _mm_setcsr(state);
+}
+
+/* feraiseexcept would load libm into every program, and raises overflow in the x87 unit. */
+void host_raise_exceptions(int exceptions) {
+    volatile double zero = 0, largest = DBL_MAX;
+    if (exceptions & FE_OVERFLOW)
+        largest *= 2;
+    if (exceptions & FE_DIVBYZERO)
+        largest = 1 / zero;
+    if (exceptions & FE_INVALID)
+        largest = 0 / zero;
 }

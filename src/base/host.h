@@ -34,4 +34,7 @@ bool host_rounds_to_nearest(void);
 unsigned host_enter_default_float_state(void);
 void host_restore_float_state(unsigned state);
 
+/* Raises FE_OVERFLOW, FE_INVALID and FE_DIVBYZERO as arithmetic does, traps included. */
+void host_raise_exceptions(int exceptions);
+
 #endif

@@ -1,27 +1,5 @@
 #include "product.h"
 
-const struct type_sizes type_sizes[TYPE_COUNT] = {
-    [TYPE_S] = {4, 4, 4, 1},    [TYPE_D] = {8, 8, 8, 1}, [TYPE_C] = {8, 8, 8, 2},
-    [TYPE_Z] = {16, 16, 16, 2}, [TYPE_H] = {2, 2, 4, 1}, [TYPE_SH] = {2, 4, 4, 1},
-    [TYPE_SB] = {2, 4, 4, 1},
-};
-
-static char *member_matrix(const struct spacing *spacing, const char *first, int64_t index) {
-    return spacing->list ? spacing->list[index] : (char *)first + index * spacing->stride;
-}
-
-struct product member_of(const struct product_group *group, int64_t index) {
-    struct product member = group->shape;
-    member.c.data = member_matrix(&group->c, member.c.data, index);
-    if (product_is_empty(&member))
-        return member;
-    for (int side = LEFT; side <= RIGHT; side++) {
-        struct operand *x = &member.operand[0][side];
-        x->data = member_matrix(&group->operand[side], x->data, index);
-    }
-    return member;
-}
-
 bool product_is_empty(const struct product *product) {
     return product->size[LEFT] == 0 || product->size[RIGHT] == 0 || product->depth == 0 ||
            is_zero(product->alpha);
@@ -36,38 +14,11 @@ double product_flops(const struct product *product) {
            (double)(parts * parts * product->terms * (half ? 1 : 2));
 }
 
-double batch_flops(const struct product_batch *batch) {
-    double flops = 0;
-    for (int64_t i = 0; i < batch->count; i++)
-        flops += product_flops(&batch->groups[i].shape) * (double)batch->groups[i].members;
-    return flops;
-}
-
 int product_triangle(const struct product *product) {
     for (int side = LEFT; side <= RIGHT; side++)
         if (product->operand[0][side].fill >= FILL_TRIANGULAR)
             return side;
     return -1;
-}
-
-static bool sides_coincide(const struct product *product) {
-    for (int term = 0; term < product->terms; term++) {
-        const struct operand *x = &product->operand[term][LEFT];
-        const struct operand *y = &product->operand[product->terms - 1 - term][RIGHT];
-        if (!x->data || x->data != y->data || x->ld != y->ld || x->transposed != y->transposed ||
-            x->fill != FILL_GENERAL || y->fill != FILL_GENERAL)
-            return false;
-    }
-    return product->size[LEFT] == product->size[RIGHT];
-}
-
-bool group_is_mirrored(const struct product_group *group) {
-    bool mirrored = !product_is_empty(&group->shape);
-    for (int64_t i = 0; mirrored && i < group->members; i++) {
-        struct product member = member_of(group, i);
-        mirrored = sides_coincide(&member);
-    }
-    return mirrored;
 }
 
 /* Under a lower triangle, row i depends on the rows before it: a product needs them still

@@ -5,19 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "element.h"
 #include "kernels/kernels.h"
-#include "src/base/range.h"
-
-/* H is binary16 throughout; SH and SB multiply binary16 and bfloat16 into FP32. */
-enum element_type { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_H, TYPE_SH, TYPE_SB, TYPE_COUNT };
-
-struct type_sizes {
-    int64_t input, output; /* bytes of an element of A or B, and of C */
-    int64_t sum;           /* bytes of an element before its last rounding */
-    int64_t parts;         /* 2 for complex types */
-};
-
-extern const struct type_sizes type_sizes[TYPE_COUNT];
+#include "range.h"
 
 enum { LEFT, RIGHT }; /* the sides of a product, and the rows and columns of C */
 
@@ -56,33 +46,9 @@ struct product {
     bool mirrored; /* both sides read the same memory, as in A * A^T, so one upload serves both */
 };
 
-/* Where the matrices of a group's members are: in a list, or evenly spaced. */
-struct spacing {
-    char *const *list;
-    int64_t stride; /* in bytes */
-};
-
-/* Products of one shape. An ordinary call is a batch of one group with one member. */
-struct product_group {
-    struct product shape;
-    int64_t members;
-    struct spacing operand[2], c;
-};
-
-struct product_batch {
-    const struct product_group *groups;
-    int64_t count;
-};
-
-struct product member_of(const struct product_group *group, int64_t index);
-
-/* One plan serves all of a group's members, so it is mirrored only if each of them is. */
-bool group_is_mirrored(const struct product_group *group);
-
 /* Whether there is no product to compute, so that A and B must not be read. */
 bool product_is_empty(const struct product *product);
 double product_flops(const struct product *product);
-double batch_flops(const struct product_batch *batch);
 
 /* The side of the triangular operand, or -1. */
 int product_triangle(const struct product *product);

@@ -6,7 +6,8 @@
 #define REASON_LIST(X) \
     X(SMALL, "small") X(NOT_STARTED, "not-started") X(NO_GPU, "no-gpu") X(MODE, "mode") \
     X(BUSY, "busy") X(MEMORY, "memory") X(FORKED, "forked") X(FAILED, "failed") \
-    X(EXITING, "exiting") X(ROUNDING, "rounding") X(EMPTY, "empty") X(INVALID, "invalid")
+    X(EXITING, "exiting") X(ROUNDING, "rounding") X(EMPTY, "empty") X(INVALID, "invalid") \
+    X(VALUES, "values")
 /* clang-format on */
 
 #define REASON_ID(id, word) REASON_##id,

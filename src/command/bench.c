@@ -10,6 +10,7 @@
 #include "src/base/log.h"
 #include "src/base/report.h"
 #include "src/gpu/gpu.h"
+#include "src/level3/task.h"
 #include "src/route/route.h"
 
 enum { LEAST_SIZE = 256, LARGEST_SIZE = 8192, CHECKED_ENTRIES = 256 };

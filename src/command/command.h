@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "src/cpu/blas.h"
+#include "src/level3/batch.h"
 
 enum { EXIT_USAGE = 2 };
 

@@ -6,6 +6,7 @@
 #include "src/cpu/loaded.h"
 #include "src/cpu/provider.h"
 #include "src/gpu/gpu.h"
+#include "src/level3/cost.h"
 #include "src/route/route.h"
 
 enum { SIZE_STEP = 16, LARGEST_SIZE = 1 << 16 };

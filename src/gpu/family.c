@@ -6,10 +6,8 @@
 
 EMBED(portable_image, "kernels/portable.fatbin");
 EMBED(hopper_image, "kernels/hopper.fatbin");
-
-#define KERNEL_NAME(name) #name,
-const char kernel_names[KERNEL_COUNT][20] = {KERNEL_LIST(KERNEL_NAME)
-                                                 HOPPER_KERNEL_LIST(KERNEL_NAME)};
+EMBED(portable_lapack_image, "kernels/lapack/portable.fatbin");
+EMBED(hopper_lapack_image, "kernels/lapack/hopper.fatbin");
 
 #define SINGLE_PRECISION(type)                                                                     \
     { KERNEL_pack_s, {KERNEL_multiply_s, KERNEL_multiply_small_s}, KERNEL_solve_##type, PACK_DEPTH }
@@ -33,29 +31,28 @@ const struct type_kernels type_kernels[TYPE_COUNT] = {
     [TYPE_SB] = {HALF_PRECISION(b)},
 };
 
-#define PORTABLE {PACK_ROWS, PACK_ROWS}, 1, BLOCK_THREADS, 0, false
+#define PORTABLE {PACK_ROWS, PACK_ROWS}, 1, false
 
 const struct kernel_family portable_family = {
     .name = "portable",
-    .image = portable_image,
-    .kernels = KERNEL_multiply_small_s,
+    .id = FAMILY_PORTABLE,
+    .images = {portable_image, portable_lapack_image},
     .shapes[PRECISION_SINGLE] = {{PORTABLE, 2, 4, 4, .tile_cost = 12, .efficiency = 70}},
     .shapes[PRECISION_DOUBLE] = {{PORTABLE, 1, 8, 8, .tile_cost = 12, .efficiency = 70}},
     .shapes[PRECISION_HALF] = {{PORTABLE, 1, 2, 4, .tile_cost = 64, .efficiency = 200}},
 };
 
-#define PERSISTENT HOPPER_THREADS, HOPPER_SHARED_BYTES, true, 1
+#define PERSISTENT true, 1
 #define LARGE {PACK_ROWS, PACK_ROWS}, 1, PERSISTENT
 #define CLUSTERED(rows) {rows, HOPPER_HALF_TILE}, HOPPER_HALF_CLUSTER, PERSISTENT
-#define SHARING_SM(cols, per_sm)                                                                   \
-    {HOPPER_SMALL_TILE, cols}, 1, HOPPER_SMALL_THREADS, HOPPER_SMALL_SHARED_BYTES, false, per_sm
+#define SHARING_SM(cols, per_sm) {HOPPER_SMALL_TILE, cols}, 1, false, per_sm
 #define SMALL SHARING_SM(HOPPER_SMALL_TILE, HOPPER_SMALL_PER_SM)
 #define NARROW SHARING_SM(HOPPER_NARROW_COLS, HOPPER_NARROW_PER_SM)
 
 const struct kernel_family hopper_family = {
     .name = "hopper",
-    .image = hopper_image,
-    .kernels = KERNEL_COUNT,
+    .id = FAMILY_HOPPER,
+    .images = {hopper_image, hopper_lapack_image},
     .shapes[PRECISION_SINGLE] = {{LARGE, 4, 8, .tile_cost = 48, .efficiency = 90},
                                  {SMALL, 4, 8, .tile_cost = 48, .efficiency = 85}},
     .shapes[PRECISION_DOUBLE] = {{LARGE, 8, 8, .tile_cost = 48, .efficiency = 165},
@@ -66,8 +63,3 @@ const struct kernel_family hopper_family = {
                                {CLUSTERED(HOPPER_HALF_TILE / 2), 2, 4, .tile_cost = 448,
                                 .efficiency = 780}},
 };
-
-enum precision type_precision(enum element_type type) {
-    int64_t bytes = type_sizes[type].input / type_sizes[type].parts;
-    return bytes == 2 ? PRECISION_HALF : bytes == 4 ? PRECISION_SINGLE : PRECISION_DOUBLE;
-}

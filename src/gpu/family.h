@@ -1,14 +1,9 @@
-/* The kernel families: their embedded images, and how each one's kernels are launched. */
+/* The kernel families: their embedded images, and the tiles that each one multiplies in. */
 #ifndef GPUBLAS_FAMILY_H
 #define GPUBLAS_FAMILY_H
 
+#include "kernel_table.h"
 #include "src/base/product.h"
-
-#define KERNEL_ID(name) KERNEL_##name,
-enum kernel { KERNEL_LIST(KERNEL_ID) HOPPER_KERNEL_LIST(KERNEL_ID) KERNEL_COUNT };
-#undef KERNEL_ID
-
-extern const char kernel_names[KERNEL_COUNT][20];
 
 enum tile_size { TILE_LARGE, TILE_SMALL, TILE_NARROW, TILE_SIZE_COUNT };
 
@@ -22,9 +17,8 @@ struct type_kernels {
 extern const struct type_kernels type_kernels[TYPE_COUNT];
 
 struct multiply_shape {
-    int tile[2]; /* rows and columns of C in one unit of work */
-    int cluster; /* blocks that share it */
-    int threads, shared_bytes;
+    int tile[2];       /* rows and columns of C in one unit of work */
+    int cluster;       /* blocks that share it */
     bool persistent;   /* blocks loop over the work, so the grid is no larger than the GPU */
     int blocks_per_sm; /* blocks that it takes to keep a multiprocessor busy */
     int packed_size, sum_size; /* bytes of a real element */
@@ -36,17 +30,31 @@ static inline int64_t tile_area(const struct multiply_shape *shape) {
     return (int64_t)shape->tile[LEFT] * shape->tile[RIGHT];
 }
 
-enum precision { PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_HALF, PRECISION_COUNT };
-
 struct kernel_family {
     const char *name;
-    const char *image;
-    int kernels; /* how many of enum kernel it has */
+    enum family_id id;
+    const char *images[IMAGE_COUNT];
     struct multiply_shape shapes[PRECISION_COUNT][TILE_SIZE_COUNT]; /* zero if it has none */
 };
 
 extern const struct kernel_family portable_family, hopper_family;
 
-enum precision type_precision(enum element_type type);
+/* What a plan may count on. */
+struct gpu_capacity {
+    const struct kernel_family *family;
+    int multiprocessors;
+    int64_t memory; /* most device memory to use */
+};
+
+/* Units of multiply work that the GPU runs at once. */
+static inline int64_t capacity_width(const struct gpu_capacity *capacity,
+                                     const struct multiply_shape *shape) {
+    return max64(1, capacity->multiprocessors * shape->blocks_per_sm / shape->cluster);
+}
+
+static inline const struct multiply_shape *capacity_shape(const struct gpu_capacity *capacity,
+                                                          enum element_type type) {
+    return &capacity->family->shapes[type_precision(type)][TILE_LARGE];
+}
 
 #endif

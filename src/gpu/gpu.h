@@ -19,6 +19,9 @@ const char *gpu_obstacle(void);
 /* Waits for this thread's turn. On REASON_NONE the device is entered until gpu_release. */
 enum reason gpu_acquire(struct device **entered);
 
+struct queue *queue_open(const struct device *device, int threads);
+CUresult queue_error(const struct queue *queue);
+
 /* Takes the outcome of the turn, and returns what it means for the call. */
 enum reason gpu_release(CUresult result);
 

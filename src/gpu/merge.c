@@ -57,8 +57,8 @@ static void update(const struct output *c, char *to, const char *from, int64_t c
         update_doubles(to, from, count * sizes->parts, c->beta);
 }
 
-void merge(const struct output *c, const struct range block[2], const char *product, int64_t pitch,
-           int64_t element_size) {
+unsigned merge(const struct output *c, const struct range block[2], const char *product,
+               int64_t pitch, int64_t element_size) {
     int64_t size = type_sizes[c->type].output;
     for (int64_t j = block[RIGHT].begin; j < block[RIGHT].end; j++, product += pitch) {
         struct range rows =
@@ -73,4 +73,5 @@ void merge(const struct output *c, const struct range block[2], const char *prod
         if (c->hermitian && rows.begin <= j && j < rows.end)
             memset(column + j * size + size / 2, 0, (size_t)size / 2);
     }
+    return 0;
 }

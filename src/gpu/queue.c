@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <time.h>
 
+#include "gpu.h"
 #include "src/base/trace.h"
 #include "staging.h"
 
@@ -16,16 +17,17 @@ struct slot {
 
 /* A stream's steps pass these counts in turn. `placed` steps have pinned memory, `finished` ones
  * are over on the GPU, and `retired` ones on the host as well. */
-struct queue {
-    int64_t queued, placed, issued, finished, retired;
+struct counts {
+    int64_t submitted, queued, placed, issued, finished, retired;
     int64_t awaited[STREAM_COUNT]; /* what the stream has already been told to wait for */
     int64_t head;
 };
 
-struct pipeline {
+struct queue {
     const struct device *device;
-    struct queue queues[STREAM_COUNT];
+    struct counts streams[STREAM_COUNT];
     CUresult error;
+    unsigned findings;
     int idle_polls;
 };
 
@@ -36,176 +38,181 @@ static struct slot *slot_at(enum stream stream, int64_t index) {
     return &slots[stream][index % STREAM_STEPS];
 }
 
-static bool succeeded(struct pipeline *pipeline, CUresult result) {
-    if (pipeline->error == CUDA_SUCCESS)
-        pipeline->error = result;
-    return pipeline->error == CUDA_SUCCESS;
+static bool succeeded(struct queue *queue, CUresult result) {
+    if (queue->error == CUDA_SUCCESS)
+        queue->error = result;
+    return queue->error == CUDA_SUCCESS;
 }
 
 static int64_t transfer_bytes(const struct slot *slot) {
     return slot->step.transfer.pitch * slot->step.transfer.columns;
 }
 
-static char *pinned_at(const struct pipeline *pipeline, const struct slot *slot) {
-    return pipeline->device->pinned + (slot->step.stream == STREAM_DOWN ? PINNED_RING_BYTES : 0) +
+static char *pinned_at(const struct queue *queue, const struct slot *slot) {
+    return queue->device->pinned + (slot->step.stream == STREAM_DOWN ? PINNED_RING_BYTES : 0) +
            slot->position % PINNED_RING_BYTES;
 }
 
 /* Gives the next transfer its pinned memory, and starts filling that for an upload. */
-static bool place(struct pipeline *pipeline, enum stream stream) {
-    struct queue *queue = &pipeline->queues[stream];
-    struct slot *slot = slot_at(stream, queue->placed);
-    if (queue->placed == queue->queued)
+static bool place(struct queue *queue, enum stream stream) {
+    struct counts *counts = &queue->streams[stream];
+    struct slot *slot = slot_at(stream, counts->placed);
+    if (counts->placed == counts->queued)
         return false;
-    if (stream != STREAM_RUN) {
+    if (!runs_kernels(stream)) {
         int64_t bytes = transfer_bytes(slot);
-        slot->position = ring_position(queue->head, bytes, PINNED_RING_BYTES);
-        int64_t span = slot->position + bytes - slot_at(stream, queue->retired)->position;
+        slot->position = ring_position(counts->head, bytes, PINNED_RING_BYTES);
+        int64_t span = slot->position + bytes - slot_at(stream, counts->retired)->position;
         if (span > PINNED_RING_BYTES ||
-            slot->step.after[STREAM_DOWN] > pipeline->queues[STREAM_DOWN].retired)
+            slot->step.after[STREAM_DOWN] > queue->streams[STREAM_DOWN].retired)
             return false;
-        queue->head = slot->position + bytes;
+        counts->head = slot->position + bytes;
     }
     if (stream == STREAM_UP)
-        staging_submit(&slot->copy, &slot->step, pinned_at(pipeline, slot));
-    queue->placed++;
+        staging_submit(&slot->copy, &slot->step, pinned_at(queue, slot));
+    counts->placed++;
     return true;
 }
 
-static CUresult enqueue(const struct pipeline *pipeline, struct slot *slot, CUstream handle) {
-    CUresult result;
-    if (slot->step.stream == STREAM_RUN) {
-        struct launch *launch = &slot->step.launch;
-        void *args[] = {&launch->args};
-        trace_begin(kernel_names[launch->kernel]);
-        result = driver.cuLaunchKernel(pipeline->device->kernels[launch->kernel], launch->grid[0],
-                                       launch->grid[1], 1, launch->threads, 1, 1,
-                                       launch->shared_bytes, handle, args, NULL);
-    } else if (slot->step.stream == STREAM_UP) {
-        trace_begin("upload");
-        result = driver.cuMemcpyHtoDAsync(slot->step.transfer.device, pinned_at(pipeline, slot),
-                                          (size_t)transfer_bytes(slot), handle);
-    } else {
-        trace_begin("download");
-        result = driver.cuMemcpyDtoHAsync(pinned_at(pipeline, slot), slot->step.transfer.device,
-                                          (size_t)transfer_bytes(slot), handle);
-    }
-    trace_end();
-    return result;
+static CUresult enqueue(const struct queue *queue, struct slot *slot, CUstream handle) {
+    const struct transfer *transfer = &slot->step.transfer;
+    if (runs_kernels(slot->step.stream))
+        return device_launch(queue->device, &slot->step.launch, handle);
+    return device_copy(slot->step.stream == STREAM_UP, transfer, pinned_at(queue, slot), handle);
 }
 
 /* Hands the next step to its stream. An event can be waited for only once it is recorded. */
-static bool issue(struct pipeline *pipeline, enum stream stream) {
-    const struct device *device = pipeline->device;
-    struct queue *queue = &pipeline->queues[stream];
-    struct slot *slot = slot_at(stream, queue->issued);
+static bool issue(struct queue *queue, enum stream stream) {
+    const struct device *device = queue->device;
+    struct counts *counts = &queue->streams[stream];
+    struct slot *slot = slot_at(stream, counts->issued);
     CUstream handle = device->streams[stream];
-    if (queue->issued == queue->placed || (stream == STREAM_UP && !staging_is_done(&slot->copy)))
+    if (counts->issued == counts->placed || (stream == STREAM_UP && !staging_is_done(&slot->copy)))
         return false;
     for (int other = 0; other < STREAM_COUNT; other++) {
         int64_t after = slot->step.after[other];
-        if (after > pipeline->queues[other].issued)
+        if (after > queue->streams[other].issued)
             return false;
-        if (after <= pipeline->queues[other].finished || after <= queue->awaited[other])
+        if (after <= queue->streams[other].finished || after <= counts->awaited[other])
             continue;
         CUevent event = device->events[other][(after - 1) % STREAM_STEPS];
-        if (!succeeded(pipeline, driver.cuStreamWaitEvent(handle, event, 0)))
+        if (!succeeded(queue, driver.cuStreamWaitEvent(handle, event, 0)))
             return false;
-        queue->awaited[other] = after;
+        counts->awaited[other] = after;
     }
-    CUevent over = device->events[stream][queue->issued % STREAM_STEPS];
-    if (!succeeded(pipeline, enqueue(pipeline, slot, handle)) ||
-        !succeeded(pipeline, driver.cuEventRecord(over, handle)))
+    CUevent over = device->events[stream][counts->issued % STREAM_STEPS];
+    if (!succeeded(queue, enqueue(queue, slot, handle)) ||
+        !succeeded(queue, driver.cuEventRecord(over, handle)))
         return false;
-    queue->issued++;
+    counts->issued++;
     return true;
 }
 
 /* Notices that the GPU is done with the oldest step, and starts merging a download. */
-static bool finish(struct pipeline *pipeline, enum stream stream) {
-    struct queue *queue = &pipeline->queues[stream];
-    if (queue->finished == queue->issued)
+static bool finish(struct queue *queue, enum stream stream) {
+    struct counts *counts = &queue->streams[stream];
+    if (counts->finished == counts->issued)
         return false;
     CUresult result =
-        driver.cuEventQuery(pipeline->device->events[stream][queue->finished % STREAM_STEPS]);
-    if (result == CUDA_ERROR_NOT_READY || !succeeded(pipeline, result))
+        driver.cuEventQuery(queue->device->events[stream][counts->finished % STREAM_STEPS]);
+    if (result == CUDA_ERROR_NOT_READY || !succeeded(queue, result))
         return false;
-    struct slot *slot = slot_at(stream, queue->finished++);
+    struct slot *slot = slot_at(stream, counts->finished++);
     if (stream == STREAM_DOWN)
-        staging_submit(&slot->copy, &slot->step, pinned_at(pipeline, slot));
+        staging_submit(&slot->copy, &slot->step, pinned_at(queue, slot));
     return true;
 }
 
-static bool retire(struct pipeline *pipeline, enum stream stream) {
-    struct queue *queue = &pipeline->queues[stream];
-    if (queue->retired == queue->finished ||
-        (stream == STREAM_DOWN && !staging_is_done(&slot_at(stream, queue->retired)->copy)))
+static bool retire(struct queue *queue, enum stream stream) {
+    struct counts *counts = &queue->streams[stream];
+    if (counts->retired == counts->finished ||
+        (stream == STREAM_DOWN && !staging_is_done(&slot_at(stream, counts->retired)->copy)))
         return false;
-    queue->retired++;
+    if (stream == STREAM_DOWN)
+        queue->findings |= slot_at(stream, counts->retired)->copy.findings;
+    counts->retired++;
     return true;
 }
 
 /* Long kernels leave nothing to do for a while, and then the core goes to whoever needs it. */
-static void pass_time(struct pipeline *pipeline) {
+static void pass_time(struct queue *queue) {
     if (staging_help())
-        pipeline->idle_polls = 0;
-    else if (pipeline->idle_polls >= POLLS_BEFORE_SLEEP)
+        queue->idle_polls = 0;
+    else if (queue->idle_polls >= POLLS_BEFORE_SLEEP)
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
-    else if (++pipeline->idle_polls > POLLS_BEFORE_YIELD)
+    else if (++queue->idle_polls > POLLS_BEFORE_YIELD)
         sched_yield();
 }
 
-static void advance(struct pipeline *pipeline) {
-    static bool (*const moves[])(struct pipeline *, enum stream) = {place, issue, finish, retire};
+static void advance(struct queue *queue) {
+    static bool (*const moves[])(struct queue *, enum stream) = {place, issue, finish, retire};
     bool moved = false;
     for (int move = 0; move < 4; move++)
         for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-            moved |= pipeline->error == CUDA_SUCCESS && moves[move](pipeline, stream);
+            moved |= queue->error == CUDA_SUCCESS && moves[move](queue, stream);
     if (moved)
-        pipeline->idle_polls = 0;
+        queue->idle_polls = 0;
     else
-        pass_time(pipeline);
+        pass_time(queue);
 }
 
-static void take_step(void *context, const struct product *product, const struct step *step) {
-    struct pipeline *pipeline = context;
-    struct queue *queue = &pipeline->queues[step->stream];
-    (void)product;
-    while (pipeline->error == CUDA_SUCCESS && queue->queued - queue->retired == STREAM_STEPS)
-        advance(pipeline);
-    if (pipeline->error != CUDA_SUCCESS)
+void queue_submit(struct queue *queue, const struct step *step) {
+    struct counts *counts = &queue->streams[step->stream];
+    counts->submitted++;
+    while (queue->error == CUDA_SUCCESS && counts->queued - counts->retired == STREAM_STEPS)
+        advance(queue);
+    if (queue->error != CUDA_SUCCESS)
         return;
-    slot_at(step->stream, queue->queued++)->step = *step;
-    place(pipeline, step->stream);
+    slot_at(step->stream, counts->queued++)->step = *step;
+    place(queue, step->stream);
 }
 
 /* After a failure, copies that have begun are completed: that keeps `merged` exact, and leaves
  * no thread in the caller's memory. */
-static void settle(struct pipeline *pipeline) {
-    struct queue *up = &pipeline->queues[STREAM_UP], *down = &pipeline->queues[STREAM_DOWN];
+static void settle(struct queue *queue) {
+    struct counts *up = &queue->streams[STREAM_UP], *down = &queue->streams[STREAM_DOWN];
     for (int64_t i = up->issued; i < up->placed; i++)
         while (!staging_is_done(&slot_at(STREAM_UP, i)->copy))
-            pass_time(pipeline);
+            pass_time(queue);
     while (down->retired < down->finished)
-        if (!retire(pipeline, STREAM_DOWN))
-            pass_time(pipeline);
+        if (!retire(queue, STREAM_DOWN))
+            pass_time(queue);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
-        driver.cuStreamSynchronize(pipeline->device->streams[stream]);
+        driver.cuStreamSynchronize(queue->device->streams[stream]);
 }
 
-CUresult pipeline_run(const struct device *device, const struct product_batch *batch,
-                      const struct gpu_capacity *capacity, const struct layout *layout, int threads,
-                      int64_t *merged) {
-    struct pipeline pipeline = {.device = device};
-    struct queue *down = &pipeline.queues[STREAM_DOWN];
-    staging_begin(threads);
-    schedule_batch(batch, capacity, layout, device->memory, (struct sink){take_step, &pipeline});
+struct workspace queue_workspace(const struct queue *queue) {
+    device_address counters = queue->device->memory, bytes = STREAM_COUNTERS * sizeof(uint32_t);
+    return (struct workspace){counters + COUNTER_BYTES,
+                              {[STREAM_RUN] = counters, [STREAM_URGENT] = counters + bytes}};
+}
 
-    /* The last download follows every other step. */
-    while (pipeline.error == CUDA_SUCCESS && down->retired < down->queued)
-        advance(&pipeline);
-    if (pipeline.error != CUDA_SUCCESS)
-        settle(&pipeline);
-    *merged = down->retired;
-    return pipeline.error;
+int64_t queue_submitted(const struct queue *queue, enum stream stream) {
+    return queue->streams[stream].submitted;
+}
+
+bool queue_wait(struct queue *queue, enum stream stream, int64_t count) {
+    while (queue->error == CUDA_SUCCESS && queue->streams[stream].retired < count)
+        advance(queue);
+    return queue->error == CUDA_SUCCESS;
+}
+
+struct progress queue_drain(struct queue *queue) {
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        queue_wait(queue, stream, queue_submitted(queue, stream));
+    if (queue->error != CUDA_SUCCESS)
+        settle(queue);
+    return (struct progress){queue->error != CUDA_SUCCESS, false,
+                             queue->streams[STREAM_DOWN].retired, queue->findings};
+}
+
+struct queue *queue_open(const struct device *device, int threads) {
+    static struct queue only;
+    only = (struct queue){.device = device};
+    staging_begin(threads);
+    return &only;
+}
+
+CUresult queue_error(const struct queue *queue) {
+    return queue->error;
 }

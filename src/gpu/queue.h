@@ -1,14 +1,29 @@
-/* Runs a schedule. The calling thread makes every driver call, and copies when it has time. */
-#ifndef GPUBLAS_PIPELINE_H
-#define GPUBLAS_PIPELINE_H
+/* Runs one task's steps. They move on only while the task's thread is inside these functions,
+ * where it also copies when it has time. The first failure is kept, and later steps are dropped. */
+#ifndef GPUBLAS_QUEUE_H
+#define GPUBLAS_QUEUE_H
 
-#include "src/agent/context.h"
-#include "src/level3/schedule.h"
+#include "step.h"
 
-/* Returns the first driver error. `merged` counts the downloads that reached C: always the
- * schedule's first ones, and each of them whole. The device must hold the layout's memory. */
-CUresult pipeline_run(const struct device *device, const struct product_batch *batch,
-                      const struct gpu_capacity *capacity, const struct layout *layout, int threads,
-                      int64_t *merged);
+struct queue;
+
+struct progress {
+    bool failed;       /* or stopped */
+    bool not_finite;   /* a finite_only upload stopped it */
+    int64_t downloads; /* that reached the host: always the first ones, and each of them whole */
+    unsigned findings; /* all the bits that their merges returned */
+};
+
+struct workspace queue_workspace(const struct queue *queue);
+
+/* Waits only if the stream already has many steps under way. */
+void queue_submit(struct queue *queue, const struct step *step);
+int64_t queue_submitted(const struct queue *queue, enum stream stream);
+
+/* Waits until a stream's first `count` steps are over, on the host too. False after a failure. */
+bool queue_wait(struct queue *queue, enum stream stream, int64_t count);
+
+/* Waits for every step. After it, no thread is in the caller's memory, even after a failure. */
+struct progress queue_drain(struct queue *queue);
 
 #endif

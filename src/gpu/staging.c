@@ -44,8 +44,10 @@ static void copy_chunk(struct copy *copy) {
         int64_t origin = transfer->to.block[RIGHT].begin;
         struct range block[2] = {transfer->to.block[LEFT],
                                  {origin + columns.begin, origin + columns.end}};
-        merge(&transfer->to.c, block, pinned, transfer->pitch,
-              output_transfer_size(&transfer->to.c));
+        unsigned findings = merge(&transfer->to.c, block, pinned, transfer->pitch,
+                                  output_transfer_size(&transfer->to.c));
+        if (findings)
+            copy->findings |= findings;
     }
     trace_end();
     atomic_fetch_sub(&copy->unfinished, 1);
@@ -78,6 +80,7 @@ void staging_submit(struct copy *copy, const struct step *step, char *pinned) {
                                 LEAST_CHUNK_BYTES / step->transfer.pitch);
     int chunks = (int)ceil_div(step->transfer.columns, copy->chunk_columns);
     copy->claimed = 0;
+    copy->findings = 0;
     copy->unfinished = chunks;
     int64_t tail = queue.tail;
     for (int i = 0; i < chunks; i++)

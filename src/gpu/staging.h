@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "src/level3/schedule.h"
+#include "step.h"
 
 /* The host half of one transfer, shared out in chunks of columns. */
 struct copy {
@@ -13,6 +13,7 @@ struct copy {
     char *pinned;
     int64_t chunk_columns;
     atomic_int claimed, unfinished;
+    atomic_uint findings;
 };
 
 /* Lets up to `threads` threads copy, the caller among them. It makes do if none can start. */

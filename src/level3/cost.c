@@ -15,8 +15,6 @@
 #define SERIAL_SHARE 0.02 /* each further thread adds a little less */
 #define JOIN_SECONDS 3e-6 /* and must be started and waited for */
 
-const struct gpu_speed assumed_gpu = {&hopper_family, 132, 60e12, 2, 25e9, 1};
-
 static double larger(double a, double b) {
     return a > b ? a : b;
 }

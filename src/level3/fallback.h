@@ -3,7 +3,7 @@
 #ifndef GPUBLAS_FALLBACK_H
 #define GPUBLAS_FALLBACK_H
 
-#include "src/base/product.h"
+#include "batch.h"
 #include "src/cpu/blas.h"
 
 /* For an in-place routine, the blocks that product_descends puts first must be done already. */

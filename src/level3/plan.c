@@ -1,10 +1,11 @@
 #include "plan.h"
 
+#include "src/gpu/step.h"
+
 /* Smaller parts overlap better and cost more driver calls. */
 #define LEAST_PANEL_BYTES (1 * MIB / SCALE_DOWN)
 #define LARGEST_PANEL_BYTES (64 * MIB / SCALE_DOWN)
 #define LEAST_PIECE_BYTES (512 * KIB / SCALE_DOWN)
-#define LARGEST_PIECE_BYTES (4 * MIB / SCALE_DOWN)
 
 /* Host copies slow down on contiguous runs shorter than this. */
 #define RUN_BYTES (4 * KIB / SCALE_DOWN)
@@ -22,10 +23,6 @@ int64_t layout_total(const struct layout *layout) {
     for (int region = 0; region < REGION_COUNT; region++)
         total += layout->bytes[region];
     return total;
-}
-
-int64_t capacity_width(const struct gpu_capacity *capacity, const struct multiply_shape *shape) {
-    return max64(1, capacity->multiprocessors * shape->blocks_per_sm / shape->cluster);
 }
 
 /* The size of equal, aligned parts of `total` that are no larger than `limit`, if any are. */

@@ -6,22 +6,11 @@
 #ifndef GPUBLAS_PLAN_H
 #define GPUBLAS_PLAN_H
 
-#include "src/base/product.h"
+#include "batch.h"
 #include "src/gpu/family.h"
 
 /* Every cut is a multiple of CUT_UNIT; no block or slab is longer than LONGEST_CUT. */
 enum { CUT_UNIT = PACK_ROWS, LONGEST_CUT = 32768 };
-
-/* Tests build the library with smaller parts and rings, so that small products meet every edge. */
-#ifndef SCALE_DOWN
-#define SCALE_DOWN 1
-#endif
-
-struct gpu_capacity {
-    const struct kernel_family *family;
-    int multiprocessors;
-    int64_t memory; /* most device memory to use */
-};
 
 enum region {
     REGION_LEFT, /* packed operands */
@@ -53,13 +42,5 @@ bool plan_batch(const struct product_batch *batch, struct gpu_capacity *capacity
                 struct layout *layout);
 
 int64_t layout_total(const struct layout *layout);
-
-/* Units of multiply work that the GPU runs at once. */
-int64_t capacity_width(const struct gpu_capacity *capacity, const struct multiply_shape *shape);
-
-static inline const struct multiply_shape *capacity_shape(const struct gpu_capacity *capacity,
-                                                          enum element_type type) {
-    return &capacity->family->shapes[type_precision(type)][TILE_LARGE];
-}
 
 #endif

@@ -180,11 +180,16 @@ static void schedule_product(struct writer *writer) {
 }
 
 void schedule_batch(const struct product_batch *batch, const struct gpu_capacity *capacity,
-                    const struct layout *layout, device_address memory, struct sink sink) {
+                    const struct layout *layout, struct workspace workspace, struct sink sink) {
     struct plan plan;
     struct product member;
-    struct writer writer = {
-        .product = &member, .plan = &plan, .capacity = capacity, .layout = layout, .sink = sink};
+    struct writer writer = {.product = &member,
+                            .plan = &plan,
+                            .capacity = capacity,
+                            .layout = layout,
+                            .sink = sink,
+                            .counters = workspace.counters[STREAM_RUN]};
+    device_address memory = workspace.memory;
     for (int region = 0; region < REGION_COUNT; region++) {
         writer.base[region] = memory;
         memory += layout->bytes[region];

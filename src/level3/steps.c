@@ -66,12 +66,12 @@ void release_raw(struct writer *writer) {
 }
 
 /* A kernel may read anything uploaded so far and write the newest strip. */
-static void run(struct writer *writer, const struct launch *launch) {
+static void run(struct writer *writer, struct launch launch) {
     struct step step = {
         .stream = STREAM_RUN,
         .after =
             {[STREAM_UP] = writer->written[STREAM_UP], [STREAM_DOWN] = writer->strips.free_after},
-        .launch = *launch,
+        .launch = launch,
     };
     emit(writer, &step);
 }
@@ -114,25 +114,20 @@ void pack(struct writer *writer, struct raw_matrix source, int side, int term, i
           int64_t depth) {
     const struct product *product = writer->product;
     const struct type_kernels *kernels = &type_kernels[product->c.type];
-    struct launch launch = {
-        .kernel = kernels->pack,
-        .threads = BLOCK_THREADS,
-        .args.pack = {.source = source,
-                      .packed = packed_at(writer, side, term, row, depth),
-                      .tile_bytes = tile_stride(writer),
-                      .scale = {1, 0},
-                      .right = side == RIGHT,
-                      .is_complex = sizes_of(writer)->parts == 2},
-    };
-    launch.grid[source.transposed] =
-        (unsigned)ceil_div(real_rows(writer, side, source.rows), PACK_ROWS);
-    launch.grid[!source.transposed] =
-        (unsigned)(packed_depth(writer, source.depth) / kernels->pack_depth);
+    struct pack_args args = {.source = source,
+                             .packed = packed_at(writer, side, term, row, depth),
+                             .tile_bytes = tile_stride(writer),
+                             .scale = {1, 0},
+                             .right = side == RIGHT,
+                             .is_complex = sizes_of(writer)->parts == 2};
+    int64_t grid[2];
+    grid[source.transposed] = ceil_div(real_rows(writer, side, source.rows), PACK_ROWS);
+    grid[!source.transposed] = packed_depth(writer, source.depth) / kernels->pack_depth;
     if (side == RIGHT && packs_alpha(product)) {
-        launch.args.pack.scale[0] = product->alpha[0];
-        launch.args.pack.scale[1] = product->alpha[1] * (term && product->c.hermitian ? -1 : 1);
+        args.scale[0] = product->alpha[0];
+        args.scale[1] = product->alpha[1] * (term && product->c.hermitian ? -1 : 1);
     }
-    run(writer, &launch);
+    run(writer, launch_of(kernels->pack, grid[0], grid[1], &args));
 }
 
 struct device_matrix matrix_part(const struct device_matrix *matrix, const struct range part[2]) {
@@ -207,6 +202,7 @@ void multiply(struct writer *writer, const struct device_matrix *d, struct range
         .cols = (int32_t)length(d->extent[RIGHT]),
         .depth = (int32_t)(packed_depth(writer, length(depth)) * product->terms),
         .partial_sums = writer->base[REGION_PARTIAL],
+        .counters = writer->counters,
         .alpha = last && !packs_alpha(product) ? product->alpha[0] : 1,
     };
 
@@ -218,14 +214,7 @@ void multiply(struct writer *writer, const struct device_matrix *d, struct range
 
     const enum kernel *by_tile =
         d->element_size == 2 ? kernels->multiply_to_half : kernels->multiply;
-    struct launch launch = {
-        .kernel = by_tile[tiling.tile_size],
-        .grid = {(unsigned)tiling.blocks, 1},
-        .threads = (unsigned)tiling.shape->threads,
-        .shared_bytes = (unsigned)tiling.shape->shared_bytes,
-        .args.multiply = args,
-    };
-    run(writer, &launch);
+    run(writer, launch_of(by_tile[tiling.tile_size], tiling.blocks, 1, &args));
 }
 
 void solve(struct writer *writer, struct raw_matrix triangle, const struct device_matrix *b,
@@ -233,18 +222,14 @@ void solve(struct writer *writer, struct raw_matrix triangle, const struct devic
     const struct product *product = writer->product;
     int side = product_triangle(product);
     int64_t count = length(x->extent[!side]);
-    struct launch launch = {
-        .kernel = type_kernels[product->c.type].solve,
-        .grid = {(unsigned)ceil_div(count, SOLVE_COLUMNS), 1},
-        .threads = BLOCK_THREADS,
-        .args.solve = {.triangle = triangle,
-                       .b = b->data,
-                       .x = x->data,
-                       .ldb = (int32_t)b->ld,
-                       .ldx = (int32_t)x->ld,
-                       .count = (int32_t)count,
-                       .right = side == RIGHT,
-                       .alpha = {product->alpha[0], product->alpha[1]}},
-    };
-    run(writer, &launch);
+    struct solve_args args = {.triangle = triangle,
+                              .b = b->data,
+                              .x = x->data,
+                              .ldb = (int32_t)b->ld,
+                              .ldx = (int32_t)x->ld,
+                              .count = (int32_t)count,
+                              .right = side == RIGHT,
+                              .alpha = {product->alpha[0], product->alpha[1]}};
+    run(writer,
+        launch_of(type_kernels[product->c.type].solve, ceil_div(count, SOLVE_COLUMNS), 1, &args));
 }

@@ -22,7 +22,7 @@ struct writer {
     const struct gpu_capacity *capacity;
     const struct layout *layout;
     struct sink sink;
-    device_address base[REGION_COUNT];
+    device_address base[REGION_COUNT], counters;
     struct ring raw, strips;
     int64_t written[STREAM_COUNT];
     int64_t inputs_after; /* downloads that uploads wait for, because they read them back */

@@ -46,7 +46,7 @@ struct tiling choose_tiling(const struct gpu_capacity *capacity, enum element_ty
     const struct multiply_shape *shapes = capacity->family->shapes[type_precision(type)];
     struct tiling best = {0};
     int64_t least = INT64_MAX;
-    for (enum tile_size size = 0; size < TILE_SIZE_COUNT && shapes[size].threads; size++) {
+    for (enum tile_size size = 0; size < TILE_SIZE_COUNT && shapes[size].cluster; size++) {
         struct tiling tiling = {&shapes[size], size};
         int64_t time = fit(capacity, args, partial_bytes, &tiling);
         if (time < least) {

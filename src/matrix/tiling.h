@@ -1,9 +1,9 @@
-/* How one multiply is tiling over the GPU: the size of its tiles, and whether those of a last,
+/* How one multiply is spread over the GPU: the size of its tiles, and whether those of a last,
  * partial wave are split along k. */
 #ifndef GPUBLAS_TILING_H
 #define GPUBLAS_TILING_H
 
-#include "src/level3/plan.h"
+#include "src/gpu/family.h"
 
 struct tiling {
     const struct multiply_shape *shape;

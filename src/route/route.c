@@ -9,10 +9,10 @@
 #include "src/base/settings.h"
 #include "src/base/trace.h"
 #include "src/gpu/gpu.h"
-#include "src/gpu/queue.h"
-#include "src/level3/fallback.h"
 
 enum { MOST_COPY_THREADS = 16 }; /* more than it takes to fill the link */
+
+const struct gpu_speed assumed_gpu = {&hopper_family, 132, 60e12, 2, 25e9, 1};
 
 /* Modelled nanoseconds: lost by not having started CUDA, and waiting for the GPU right now. */
 static _Atomic int64_t time_lost, time_queued;
@@ -40,20 +40,16 @@ int64_t route_memory_limit(void) {
     return settings()->memory ? settings()->memory : INT64_MAX;
 }
 
-/* One batch on its way through the GPU route. */
+/* One task on its way through the GPU route. */
 struct attempt {
-    const struct product_batch *batch;
-    struct blas *blas;
+    struct task *task;
     struct cpu_speed cpu;
     double cpu_seconds; /* the time to beat */
-    struct gpu_capacity capacity;
-    struct layout layout;
-    int64_t merged;
 };
 
 static double gpu_seconds(const struct attempt *attempt, const struct gpu_speed *gpu,
                           int64_t memory) {
-    return model_gpu_seconds(attempt->batch, &attempt->cpu, gpu, memory);
+    return attempt->task->kind->gpu_seconds(attempt->task, &attempt->cpu, gpu, memory);
 }
 
 static int64_t nanoseconds(double seconds) {
@@ -94,74 +90,59 @@ static enum reason decide(const struct attempt *attempt, double *seconds) {
 
 /* Plans as if the GPU were empty, and again only if the plan needs more than can be had. */
 static CUresult reserve(struct attempt *attempt, struct device *device) {
+    struct task *task = attempt->task;
     const struct gpu_speed *gpu = &gpu_description()->speed;
-    attempt->capacity = model_capacity(gpu, route_memory_limit());
-    if (!plan_batch(attempt->batch, &attempt->capacity, &attempt->layout))
+    int64_t bytes =
+        task->kind->plan(task, model_capacity(gpu, route_memory_limit() - COUNTER_BYTES));
+    if (!bytes)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    if (layout_total(&attempt->layout) <= device->memory_bytes)
+    if (bytes + COUNTER_BYTES <= device->memory_bytes)
         return CUDA_SUCCESS;
 
     int64_t budget;
     CUresult result = device_budget(device, settings()->memory, &budget);
     if (result != CUDA_SUCCESS)
         return result;
-    if (layout_total(&attempt->layout) > budget) {
-        attempt->capacity = model_capacity(gpu, budget);
-        if (!plan_batch(attempt->batch, &attempt->capacity, &attempt->layout) ||
-            gpu_seconds(attempt, gpu, budget) > attempt->cpu_seconds)
+    if (bytes + COUNTER_BYTES > budget) {
+        bytes = task->kind->plan(task, model_capacity(gpu, budget - COUNTER_BYTES));
+        if (!bytes || gpu_seconds(attempt, gpu, budget) > attempt->cpu_seconds)
             return CUDA_ERROR_OUT_OF_MEMORY;
     }
-    return device_reserve(device, layout_total(&attempt->layout), budget);
-}
-
-static enum reason run_on_gpu(struct attempt *attempt) {
-    static atomic_flag warned = ATOMIC_FLAG_INIT;
-    struct device *device;
-    enum reason reason = gpu_acquire(&device);
-    if (reason != REASON_NONE)
-        return reason;
-    CUresult result = reserve(attempt, device);
-    if (result == CUDA_SUCCESS) {
-        result = pipeline_run(device, attempt->batch, &attempt->capacity, &attempt->layout,
-                              attempt->cpu.copy_threads, &attempt->merged);
-        if (result == CUDA_ERROR_OUT_OF_MEMORY && !atomic_flag_test_and_set(&warned))
-            log_warning("the GPU ran out of memory during a call, which is finished on the CPU");
-    }
-    return gpu_release(result);
-}
-
-/* C was written piece by piece, once each, so the CPU takes over at the first missing piece. */
-static void recover_step(void *context, const struct product *product, const struct step *step) {
-    struct attempt *attempt = context;
-    if (step->stream == STREAM_DOWN && attempt->merged-- <= 0)
-        fallback_block(product, step->transfer.to.block, attempt->blas);
+    return device_reserve(device, bytes + COUNTER_BYTES, budget);
 }
 
 static struct outcome carry_out(struct attempt *attempt) {
-    enum reason reason = run_on_gpu(attempt);
-    if (reason != REASON_NONE && attempt->merged == 0)
-        return (struct outcome){reason, false};
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    struct task *task = attempt->task;
+    struct device *device;
+    enum reason reason = gpu_acquire(&device);
     if (reason != REASON_NONE)
-        schedule_batch(attempt->batch, &attempt->capacity, &attempt->layout, 0,
-                       (struct sink){recover_step, attempt});
-    for (int64_t i = 0; i < attempt->batch->count; i++)
-        if (product_is_empty(&attempt->batch->groups[i].shape))
-            fallback_group(&attempt->batch->groups[i], attempt->blas);
-    return (struct outcome){reason, true};
+        return (struct outcome){reason, false};
+    CUresult result = reserve(attempt, device);
+    if (result != CUDA_SUCCESS)
+        return (struct outcome){gpu_release(result), false};
+
+    struct queue *queue = queue_open(device, attempt->cpu.copy_threads);
+    enum reason declined = task->kind->run(task, queue);
+    struct progress progress = queue_drain(queue);
+    if (queue_error(queue) == CUDA_ERROR_OUT_OF_MEMORY && !atomic_flag_test_and_set(&warned))
+        log_warning("the GPU ran out of memory during a call, which is finished on the CPU");
+    reason = gpu_release(queue_error(queue));
+    return (struct outcome){progress.failed ? reason : declined,
+                            task->kind->finish(task, &progress)};
 }
 
-static struct outcome route(const char *name, const struct product_batch *batch,
-                            struct blas *blas) {
-    struct attempt attempt = {batch, blas, route_cpu_speed(blas), .cpu_seconds = INFINITY};
+static struct outcome choose_and_run(struct task *task) {
+    struct attempt attempt = {task, route_cpu_speed(task->blas), .cpu_seconds = INFINITY};
     double seconds = 0;
     bool forced = settings()->mode == MODE_GPU;
     if (!forced)
-        attempt.cpu_seconds = model_cpu_seconds(batch, &attempt.cpu);
+        attempt.cpu_seconds = task->kind->cpu_seconds(task, &attempt.cpu);
     enum reason reason = forced ? start_gpu(true) : decide(&attempt, &seconds);
     if (reason != REASON_NONE)
         return (struct outcome){reason, false};
 
-    trace_begin(name);
+    trace_begin(task->name);
     time_queued += nanoseconds(seconds);
     struct outcome outcome = carry_out(&attempt);
     time_queued -= nanoseconds(seconds);
@@ -170,19 +151,21 @@ static struct outcome route(const char *name, const struct product_batch *batch,
 }
 
 /* Copy threads and the caller must round alike, and a cancelled thread must not keep the GPU. */
-struct outcome route_batch(const char *name, const struct product_batch *batch, struct blas *blas) {
+struct outcome route(struct task *task) {
     if (settings()->mode == MODE_CPU)
         return (struct outcome){REASON_MODE, false};
 
     /* Interval arithmetic gets its bounds from a BLAS that rounds up or down; kernels cannot. */
     if (settings()->mode == MODE_AUTO && !host_rounds_to_nearest())
         return (struct outcome){REASON_ROUNDING, false};
+    if (task->empty)
+        return (struct outcome){REASON_EMPTY, false};
     int cancel_state;
     unsigned float_state = host_enter_default_float_state();
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    struct outcome outcome =
-        batch_flops(batch) == 0 ? (struct outcome){REASON_EMPTY, false} : route(name, batch, blas);
+    struct outcome outcome = choose_and_run(task);
     pthread_setcancelstate(cancel_state, NULL);
     host_restore_float_state(float_state);
+    host_raise_exceptions(task->exceptions);
     return outcome;
 }

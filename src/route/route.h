@@ -1,17 +1,15 @@
-/* Decides where a batch runs, and sees it through on the GPU. */
+/* Decides where a task runs, and sees it through on the GPU. */
 #ifndef GPUBLAS_ROUTE_H
 #define GPUBLAS_ROUTE_H
 
-#include "src/base/reason.h"
-#include "src/cpu/blas.h"
-#include "src/level3/cost.h"
+#include "task.h"
 
-struct outcome {
-    enum reason reason; /* REASON_NONE if the GPU did it all */
-    bool computed;      /* if not, C is untouched and the whole batch is the caller's to do */
-};
+#define CUDA_START_SECONDS 0.4
 
-struct outcome route_batch(const char *name, const struct product_batch *batch, struct blas *blas);
+/* What to expect of a GPU that has not been started. */
+extern const struct gpu_speed assumed_gpu;
+
+struct outcome route(struct task *task);
 
 /* The CPU as the model sees it, for a program that uses this BLAS. */
 struct cpu_speed route_cpu_speed(const struct blas *blas);

@@ -160,9 +160,8 @@ static void release(void) {
     counts.memory = 0;
 }
 
-static void check_copy(CUdeviceptr device, const char *host, size_t bytes) {
-    const char *address = (const char *)device;
-    require(address >= memory.start && address + bytes <= memory.start + memory.bytes,
+static void check_copy(const char *address, size_t extent, const char *host, size_t bytes) {
+    require(address >= memory.start && address + extent <= memory.start + memory.bytes,
             "a copy leaves device memory");
     require(host >= pinned.start && host + bytes <= pinned.start + pinned.bytes,
             "a copy leaves pinned memory");
@@ -171,7 +170,7 @@ static void check_copy(CUdeviceptr device, const char *host, size_t bytes) {
 static CUresult find_kernel(CUfunction *function, const char *name) {
     for (const struct kernel *kernel = standin_kernels; kernel->name; kernel++) {
         *function = (CUfunction)kernel;
-        if (strcmp(kernel->name, name) == 0)
+        if (kernel->run && strcmp(kernel->name, name) == 0)
             return CUDA_SUCCESS;
     }
     return CUDA_ERROR_NOT_FOUND;
@@ -198,7 +197,7 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) { CALL(false, reset()); }
 CUresult cuCtxPushCurrent(CUcontext context) { CALL(false, contexts[depth++] = context); }
 CUresult cuModuleLoadData(CUmodule *module, const void *image) { CALL(true, *module = (CUmodule)image); }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { CALL(true, result = find_kernel(function, name)); }
-CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { CALL(true, require(!value, "shared memory")); }
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { CALL(true, require(value <= 64 << 10, "more shared memory than Turing has")); }
 CUresult cuEventCreate(CUevent *event, unsigned flags) { CALL(true, *event = (CUevent)event_create()); }
 CUresult cuEventRecord(CUevent event, CUstream stream) { CALL(true, stream_record((void *)stream, (void *)event)); }
 CUresult cuEventQuery(CUevent event) { CALL(true, result = event_poll((void *)event) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY); }
@@ -216,7 +215,7 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
     CALL(false, *id = context_id; result = active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
-CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) {
     CALL(true, require(flags == CU_STREAM_NON_BLOCKING, "a stream would block the program's");
          *stream = (CUstream)stream_create());
 }
@@ -230,33 +229,56 @@ CUresult cuMemHostRegister(void *start, size_t bytes, unsigned flags) {
     CALL(true, require(!pinned.start, "pinned memory leaks"); pinned = (struct span){start, bytes});
 }
 
+static void copy(bool up, struct copy_2d copy, CUstream stream) {
+    size_t pitch = up ? copy.to_pitch : copy.from_pitch, bytes = copy.width * copy.columns;
+    check_copy(up ? copy.to : copy.from, pitch * (copy.columns - 1) + copy.width,
+               up ? copy.from : copy.to, bytes);
+    *(up ? &counts.bytes_up : &counts.bytes_down) += (int64_t)bytes;
+    stream_copy((void *)stream, copy);
+}
+
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
-    CALL(true, check_copy(to, from, bytes); counts.bytes_up += (int64_t)bytes;
-         stream_copy((void *)stream, (void *)to, from, bytes));
+    CALL(true, copy(true, (struct copy_2d){(char *)to, from, bytes, 1}, stream));
 }
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    CALL(true, check_copy(from, to, bytes); counts.bytes_down += (int64_t)bytes;
-         stream_copy((void *)stream, to, (void *)from, bytes));
+    CALL(true, copy(false, (struct copy_2d){to, (char *)from, bytes, 1}, stream));
 }
 
-static void launch(const struct kernel *kernel, const void *args, unsigned x, unsigned y,
-                   CUstream stream) {
-    require(x > 0 && y > 0 && y < 65536, "a grid of impossible size");
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *asked, CUstream stream) {
+    bool up = asked->srcMemoryType == CU_MEMORYTYPE_HOST;
+    struct copy_2d wanted = {up ? (char *)asked->dstDevice : asked->dstHost,
+                             up ? asked->srcHost : (char *)asked->srcDevice,
+                             asked->WidthInBytes,
+                             asked->Height,
+                             asked->dstPitch,
+                             asked->srcPitch};
+    CALL(true, copy(up, wanted, stream));
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
+    CALL(true, require(value == 0, "only zeros can be set");
+         stream_copy((void *)stream, (struct copy_2d){(char *)to, NULL, bytes, 1}));
+}
+
+static void launch(const struct kernel *kernel, const void *args, const CUlaunchConfig *config) {
+    struct grid grid = {config->gridDimX, config->gridDimY, config->blockDimX,
+                        config->sharedMemBytes, config->numAttrs > 0};
+    require(grid.x > 0 && grid.y > 0 && grid.y < 65536, "a grid of impossible size");
+    require(!grid.together || config->attrs->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
+            "Turing has no clusters");
     counts.launches++;
     if (strstr(kernel->name, "multiply"))
         counts.split_launches += ((const struct multiply_args *)args)->slices > 1;
-    stream_launch((void *)stream, kernel, args, x, y);
+    stream_launch((void *)config->hStream, kernel, args, grid);
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads,
-                        unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
-                        CUstream stream, void **args, void **extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **args,
+                          void **extra) {
     void (*hook)(void) = __atomic_exchange_n(&launch_hook, NULL, __ATOMIC_SEQ_CST);
     if (hook)
         hook();
-    require(threads == BLOCK_THREADS, "a block of the wrong size");
-    CALL(true, launch((const struct kernel *)function, args[0], x, y, stream));
+    CALL(true, launch((const struct kernel *)function, args[0], config));
 }
 
 /* These only touch the thread's own state, and in a real driver outlive a sticky error. */

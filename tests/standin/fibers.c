@@ -65,7 +65,10 @@ static void fiber(void) {
     run_next(&stack_pointers[threadIdx.x]);
 }
 
-void fibers_launch(const struct kernel *launched, const void *args, unsigned x, unsigned y) {
+void fibers_launch(const struct kernel *launched, const void *args, struct grid grid) {
+    unsigned x = grid.x, y = grid.y;
+    if (grid.threads != BLOCK_THREADS || grid.shared_bytes || grid.together)
+        standin_misuse("a launch that the emulator cannot run");
     kernel = launched;
     kernel_args = args;
     unsigned first = (unsigned)(standin_random() % ((uint64_t)x * y));

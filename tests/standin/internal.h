@@ -22,8 +22,13 @@ struct kernel {
 extern const struct kernel standin_kernels[];
 extern struct index3 threadIdx, blockIdx;
 
+struct grid {
+    unsigned x, y, threads, shared_bytes;
+    int together; /* the blocks may wait for each other */
+};
+
 /* Runs a grid, one block at a time and one fiber for each thread. */
-void fibers_launch(const struct kernel *kernel, const void *args, unsigned x, unsigned y);
+void fibers_launch(const struct kernel *kernel, const void *args, struct grid grid);
 void fibers_sync_block(void);
 void fibers_sync_warp(void);
 
@@ -35,9 +40,16 @@ struct event;
 
 struct stream *stream_create(void);
 struct event *event_create(void);
-void stream_copy(struct stream *stream, void *to, const void *from, size_t bytes);
-void stream_launch(struct stream *stream, const struct kernel *kernel, const void *args, unsigned x,
-                   unsigned y);
+/* Without a source, it writes zeros. */
+struct copy_2d {
+    char *to;
+    const char *from;
+    size_t width, columns, to_pitch, from_pitch;
+};
+
+void stream_copy(struct stream *stream, struct copy_2d copy);
+void stream_launch(struct stream *stream, const struct kernel *kernel, const void *args,
+                   struct grid grid);
 void stream_record(struct stream *stream, struct event *event);
 void stream_wait(struct stream *stream, const struct event *event);
 void stream_drain(struct stream *stream);

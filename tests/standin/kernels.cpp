@@ -32,13 +32,24 @@ inline int max(int a, int b) {
     return a > b ? a : b;
 }
 
-#include "kernels/portable.cu" // NOLINT(bugprone-suspicious-include)
+// Weak, because the portable family lacks some of them.
+#include "kernels/lapack/args.h"
+#define KERNEL(name, Args, ...) extern "C" __attribute__((weak)) void name(Args);
+#include "kernels/lapack/kernels.def"
+#include "kernels/multiply/kernels.def"
+#undef KERNEL
 
-template <typename Args>
-static Args args_of(void (*kernel)(Args));
+#include "kernels/lapack/portable.cu" // NOLINT(bugprone-suspicious-include)
+#include "kernels/portable.cu"        // NOLINT(bugprone-suspicious-include)
 
-#define ROW(name)                                                                                  \
-    {#name, [](const void *args) { name(*static_cast<const decltype(args_of(name)) *>(args)); },   \
-     sizeof(args_of(name))},
+#undef KERNEL
+#define KERNEL(name, Args, ...)                                                                    \
+    {#name,                                                                                        \
+     name ? [](const void *args) { name(*static_cast<const Args *>(args)); }                       \
+          : (void (*)(const void *)) nullptr,                                                      \
+     sizeof(Args)},
 
-const kernel standin_kernels[] = {KERNEL_LIST(ROW){}};
+const kernel standin_kernels[] = {
+#include "kernels/lapack/kernels.def"
+#include "kernels/multiply/kernels.def"
+    {}};

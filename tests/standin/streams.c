@@ -15,11 +15,9 @@ struct point {
 struct operation {
     struct operation *next;
     struct point after;
-    void *to;
-    const void *from;
-    size_t bytes;
+    struct copy_2d copy;
     const struct kernel *kernel;
-    unsigned x, y;
+    struct grid grid;
     _Alignas(16) char args[256];
 };
 
@@ -57,14 +55,14 @@ static struct operation *append(struct stream *stream) {
     return stream->last = operation;
 }
 
-void stream_copy(struct stream *stream, void *to, const void *from, size_t bytes) {
-    *append(stream) = (struct operation){.to = to, .from = from, .bytes = bytes};
+void stream_copy(struct stream *stream, struct copy_2d copy) {
+    *append(stream) = (struct operation){.copy = copy};
 }
 
-void stream_launch(struct stream *stream, const struct kernel *kernel, const void *args, unsigned x,
-                   unsigned y) {
+void stream_launch(struct stream *stream, const struct kernel *kernel, const void *args,
+                   struct grid grid) {
     struct operation *operation = append(stream);
-    *operation = (struct operation){.kernel = kernel, .x = x, .y = y};
+    *operation = (struct operation){.kernel = kernel, .grid = grid};
     memcpy(operation->args, args, kernel->args_bytes);
 }
 
@@ -92,9 +90,14 @@ static void step(struct stream *stream) {
     if (!operation || !is_past(operation->after))
         return;
     if (operation->kernel)
-        fibers_launch(operation->kernel, operation->args, operation->x, operation->y);
-    else if (operation->bytes)
-        memcpy(operation->to, operation->from, operation->bytes);
+        fibers_launch(operation->kernel, operation->args, operation->grid);
+    const struct copy_2d *copy = &operation->copy;
+    for (size_t j = 0; j < copy->columns; j++) {
+        if (copy->from)
+            memcpy(copy->to + j * copy->to_pitch, copy->from + j * copy->from_pitch, copy->width);
+        else
+            memset(copy->to, 0, copy->width);
+    }
     pop(stream);
 }
 

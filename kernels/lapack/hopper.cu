@@ -1,0 +1,2 @@
+// The LAPACK kernels for compute capability 9.0.
+#include "args.h"

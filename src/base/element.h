@@ -1,0 +1,22 @@
+/* The types of matrix elements, which all code handles at run time. */
+#ifndef GPUBLAS_ELEMENT_H
+#define GPUBLAS_ELEMENT_H
+
+#include <stdint.h>
+
+/* H is binary16 throughout; SH and SB multiply binary16 and bfloat16 into FP32. */
+enum element_type { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_H, TYPE_SH, TYPE_SB, TYPE_COUNT };
+
+struct type_sizes {
+    int64_t input, output; /* bytes of an element of A or B, and of C */
+    int64_t sum;           /* bytes of an element before its last rounding */
+    int64_t parts;         /* 2 for complex types */
+};
+
+extern const struct type_sizes type_sizes[TYPE_COUNT];
+
+enum precision { PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_HALF, PRECISION_COUNT };
+
+enum precision type_precision(enum element_type type);
+
+#endif

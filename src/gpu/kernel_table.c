@@ -1,0 +1,28 @@
+#include "kernel_table.h"
+
+/* clang-format off */
+#define APART(threads, shared_bytes) {threads, shared_bytes, BLOCKS_APART}
+#define IN_CLUSTER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_IN_CLUSTER}
+#define TOGETHER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_TOGETHER}
+#define ABSENT {0}
+/* clang-format on */
+
+#define KERNEL(name, args, portable, hopper)                                                       \
+    [KERNEL_##name] = {#name,                                                                      \
+                       IMAGE,                                                                      \
+                       sizeof(struct args),                                                        \
+                       &(const struct args){args##_ADDRESSES},                                     \
+                       {portable, hopper}},
+
+const struct kernel_row kernel_table[KERNEL_COUNT] = {
+#define IMAGE IMAGE_MULTIPLY
+#include "kernels/multiply/kernels.def"
+#undef IMAGE
+#define IMAGE IMAGE_LAPACK
+#include "kernels/lapack/kernels.def"
+};
+
+#undef KERNEL
+#define KERNEL(name, args, ...) _Static_assert(sizeof(struct args) <= MOST_ARGS_BYTES, #name);
+#include "kernels/lapack/kernels.def"
+#include "kernels/multiply/kernels.def"

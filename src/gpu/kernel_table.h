@@ -1,0 +1,46 @@
+/* Every kernel, as the rows of the kernels.def files describe it. */
+#ifndef GPUBLAS_KERNEL_TABLE_H
+#define GPUBLAS_KERNEL_TABLE_H
+
+#include "kernels/lapack/args.h"
+
+enum kernel {
+#define KERNEL(name, ...) KERNEL_##name,
+#include "kernels/lapack/kernels.def"
+#include "kernels/multiply/kernels.def"
+#undef KERNEL
+    KERNEL_COUNT
+};
+
+enum family_id { FAMILY_PORTABLE, FAMILY_HOPPER, FAMILY_COUNT };
+
+/* Each kernels.def has an image of its own in each family. */
+enum image { IMAGE_MULTIPLY, IMAGE_LAPACK, IMAGE_COUNT };
+
+/* Blocks may wait for each other only if they are sure to run at the same time. */
+enum blocks {
+    BLOCKS_APART,
+    BLOCKS_IN_CLUSTER, /* each row of the grid, of up to MOST_CLUSTER_BLOCKS, is a cluster */
+    BLOCKS_TOGETHER    /* a cooperative launch: the GPU must hold the whole grid */
+};
+
+enum { MOST_CLUSTER_BLOCKS = 16, MOST_ARGS_BYTES = 256 };
+
+/* A row writes APART, IN_CLUSTER or TOGETHER(threads, shared bytes), or ABSENT. */
+struct launch_shape {
+    int threads; /* zero if the family lacks the kernel */
+    int shared_bytes;
+    enum blocks blocks;
+};
+
+struct kernel_row {
+    char name[32];
+    enum image image;
+    int args_bytes;
+    const void *addresses; /* arguments that are 1 where they hold an address, and else 0 */
+    struct launch_shape shapes[FAMILY_COUNT];
+};
+
+extern const struct kernel_row kernel_table[KERNEL_COUNT];
+
+#endif

@@ -1,0 +1,52 @@
+/* All that routing knows of a call. Each kind of call puts this first in a struct of its own.
+ * The models and the plan are pure functions of their arguments, so a call always gives the same
+ * bits. */
+#ifndef GPUBLAS_TASK_H
+#define GPUBLAS_TASK_H
+
+#include "src/base/reason.h"
+#include "src/cpu/blas.h"
+#include "src/gpu/queue.h"
+#include "src/gpu/speed.h"
+
+#define CALL_SECONDS 50e-6 /* a GPU call of no size */
+
+struct cpu_speed {
+    double fp64_peak; /* flops a second over the threads that the program's BLAS uses */
+    int threads;
+    int copy_threads;
+};
+
+struct task {
+    const struct task_kind *kind;
+    const char *name;
+    struct blas *blas;
+    bool empty;     /* there is nothing for a GPU to do */
+    int exceptions; /* of fenv.h, which `finish` may set: they are raised in the caller */
+};
+
+struct task_kind {
+    /* The CPU's time errs low and the GPU's high, so that a doubtful call stays where it was. */
+    double (*cpu_seconds)(const struct task *task, const struct cpu_speed *cpu);
+    double (*gpu_seconds)(const struct task *task, const struct cpu_speed *cpu,
+                          const struct gpu_speed *gpu, int64_t memory);
+
+    /* Returns the device memory that `run` will use, or zero if the capacity is too small. It is
+     * called again, with less, if that much cannot be had. */
+    int64_t (*plan)(struct task *task, struct gpu_capacity capacity);
+
+    /* Submits the steps. Returns REASON_NONE, or why it declines, having written nothing of the
+     * caller's. It may be left by a longjmp, so it holds no lock. */
+    enum reason (*run)(struct task *task, struct queue *queue);
+
+    /* Follows every `run`, when the GPU has been let go, and does on the CPU what is left. Returns
+     * false if the caller's memory is untouched, and the whole call should be forwarded. */
+    bool (*finish)(struct task *task, const struct progress *progress);
+};
+
+struct outcome {
+    enum reason reason; /* REASON_NONE if the GPU did it all */
+    bool computed;      /* if not, nothing was written and the whole call is the caller's to do */
+};
+
+#endif
