@@ -1,0 +1,141 @@
+/* The verbs that blocked algorithms are written in, for s, d, c and z. Each one only queues steps
+ * on a stream; the queue keeps the first error. Empty views make no steps.
+ *
+ * Views on the device may have any offset, leading dimension, transposition and conjugation. A
+ * verb writes nothing outside the stored part of the view that it changes. */
+#ifndef GPUBLAS_MATRIX_H
+#define GPUBLAS_MATRIX_H
+
+#include "arena.h"
+#include "src/gpu/family.h"
+#include "src/gpu/queue.h"
+
+/* A moment in a task: how many steps each stream had been given. Zero is the beginning. */
+struct mark {
+    int64_t steps[STREAM_COUNT];
+};
+
+/* Memory that the multiplies and solves of one stream work in. */
+struct scratch {
+    device_address packed, partial_sums, spares;
+    int64_t packed_bytes, partial_bytes;
+};
+
+/* Steps of one stream run in order, and know nothing of another's until told by matrix_wait. */
+struct matrix_stream {
+    struct queue *queue;
+    enum stream id;
+    const struct gpu_capacity *capacity;
+    struct scratch scratch;
+    struct mark reached; /* its own steps so far, and those that the next one waits for */
+    int chosen_spares;   /* how many the scratch lists */
+
+    /* These may be set at any time. */
+    int spare_multiprocessors; /* that multiplies leave free; up to 16, which can hold a cluster */
+    bool finite_only;          /* uploads stop the task at a stored element that is not finite */
+};
+
+/* Enough for products of up to rows x depth by depth x cols, and solves of order `depth` with
+ * max(rows, cols) right-hand sides. Larger ones are cut to fit, which is a little slower. */
+struct scratch arena_scratch(struct arena *arena, const struct gpu_capacity *capacity,
+                             enum element_type type, int64_t rows, int64_t cols, int64_t depth);
+
+/* One for each stream of the queue, and no more. UP and DOWN need no scratch. */
+static inline struct matrix_stream matrix_stream(struct queue *queue, enum stream id,
+                                                 const struct gpu_capacity *capacity,
+                                                 struct scratch scratch) {
+    return (struct matrix_stream){queue, id, capacity, scratch};
+}
+
+/* Order. A mark also covers all that its stream had been told to wait for. */
+
+static inline struct mark matrix_mark(const struct matrix_stream *stream) {
+    return stream->reached;
+}
+
+void matrix_wait(struct matrix_stream *stream, struct mark mark);
+
+/* The stream's next steps wait for all that `other` has been given so far. */
+static inline void matrix_follow(struct matrix_stream *stream, const struct matrix_stream *other) {
+    matrix_wait(stream, matrix_mark(other));
+}
+
+/* The host waits until the mark is passed, downloads included. False if the GPU has failed. */
+bool matrix_host_wait(const struct matrix_stream *any, struct mark mark);
+
+/* Queues a kernel that is no verb's. */
+void matrix_launch(struct matrix_stream *stream, const struct launch *launch);
+
+/* Transfers, in pieces from the first stored column to the last. The two views have the same sizes
+ * and transposition; conjugation is ignored. The host's view says which part moves. A triangle's
+ * upload also writes the device's other half within a piece's width of the diagonal, with what the
+ * host has there. A download writes the part alone, but a unit diagonal too. */
+
+void matrix_upload(struct matrix_stream *up, struct matrix host, struct matrix device);
+void matrix_download(struct matrix_stream *down, struct matrix device, struct matrix host);
+
+/* How many stored columns the first `pieces` steps of such a download bring whole, for recovery.
+ * A piece is whole columns, unless one column is larger than MOST_TRANSFER_BYTES. */
+int64_t matrix_downloaded_columns(struct matrix host, int64_t pieces);
+
+/* For pivots, counts and norms. `bytes` is a multiple of 4. */
+void matrix_upload_bytes(struct matrix_stream *up, const void *host, device_address device,
+                         int64_t bytes);
+void matrix_download_bytes(struct matrix_stream *down, device_address device, void *host,
+                           int64_t bytes);
+
+/* C = alpha * A * B + beta * C, where beta = 0 leaves C unread. Any of the three may be a triangle
+ * or Hermitian. A and B may overlap C if the scratch is large enough for the product. */
+void matrix_multiply(struct matrix_stream *stream, double _Complex alpha, struct matrix a,
+                     struct matrix b, double _Complex beta, struct matrix c);
+
+/* B = alpha * inverse(T) * B, and B = alpha * B * inverse(T), by substitution. */
+void matrix_solve_left(struct matrix_stream *stream, double _Complex alpha, struct matrix triangle,
+                       struct matrix b);
+void matrix_solve_right(struct matrix_stream *stream, double _Complex alpha, struct matrix b,
+                        struct matrix triangle);
+
+/* Row i of A trades places with row list[i] - origin, for each i of `rows` in turn. The list is of
+ * int32_t, on the device. An entry that points outside A is passed over. */
+struct pivots {
+    device_address list;
+    struct range rows;
+    int64_t origin;
+};
+
+enum direction { FORWARDS, BACKWARDS };
+
+void matrix_swap_rows(struct matrix_stream *stream, struct matrix a, struct pivots pivots,
+                      enum direction direction);
+
+/* The stored part of `to` takes the values that `from` stands for, so this also transposes. The
+ * two may be the halves of one square. */
+void matrix_copy(struct matrix_stream *stream, struct matrix from, struct matrix to);
+void matrix_fill(struct matrix_stream *stream, double _Complex diagonal, double _Complex elsewhere,
+                 struct matrix to);
+
+/* A multiply first packs a copy of each operand. One that several share can be packed once. */
+struct packed {
+    device_address address;
+    enum element_type type;
+    int side;       /* LEFT for A, RIGHT for B */
+    int64_t extent; /* A's rows or B's columns */
+    int64_t depth;  /* the other size */
+    int64_t tile_bytes;
+};
+
+/* Room for an operand of up to these sizes. */
+struct packed arena_packed(struct arena *arena, const struct gpu_capacity *capacity,
+                           enum element_type type, int side, int64_t extent, int64_t depth);
+
+/* Returns the operand as it now lies in `room`. */
+struct packed matrix_pack(struct matrix_stream *stream, struct matrix operand, struct packed room);
+
+/* Some of A's rows or B's columns. They must begin at a multiple of PACK_ROWS. */
+struct packed packed_part(struct packed operand, struct range part);
+
+/* As matrix_multiply, for a C that is neither transposed nor conjugated. */
+void matrix_multiply_packed(struct matrix_stream *stream, double _Complex alpha, struct packed a,
+                            struct packed b, double _Complex beta, struct matrix c);
+
+#endif
