@@ -44,6 +44,35 @@ DEVICE bool arrives_last(unsigned *count, unsigned arrivals) {
     return before == arrivals - 1;
 }
 
+// Whoever waits for the new count sees what this thread wrote, or had seen, before.
+DEVICE void count_up(unsigned *counter) {
+    asm volatile("red.release.gpu.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+DEVICE void wait_for_count(const unsigned *counter, unsigned count) {
+    unsigned seen;
+    do
+        asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
+    while (seen < count);
+}
+
+DEVICE unsigned warp_max(unsigned x) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(~0u, x);
+#else
+#pragma unroll
+    for (int flipped = 1; flipped < 32; flipped *= 2)
+        x = max(x, __shfl_xor_sync(~0u, x, flipped));
+    return x;
+#endif
+}
+
+template <typename T>
+DEVICE T &dynamic_shared() {
+    extern __shared__ __align__(16) char dynamic_bytes[];
+    return *reinterpret_cast<T *>(dynamic_bytes);
+}
+
 // A barrier for the computing threads alone: Hopper's producer warps must not be waited for.
 template <int Threads>
 DEVICE void sync_computing_threads() {

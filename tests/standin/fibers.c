@@ -1,24 +1,45 @@
-/* A block's threads as fibers, each running until it reaches a barrier. A missing barrier then
- * shows as a wrong result, because some threads are a whole phase ahead of the others. */
+/* A block's threads as fibers, each running until it must wait. A missing barrier then shows as a
+ * wrong result, because some threads, or blocks, are a whole phase ahead of the others. */
 #include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "internal.h"
-#include "kernels/kernels.h"
 
-enum { WARP = 32, STACK_WORDS = 8192 + 8 * 5, SAVED_REGISTERS = 6 };
+enum { WARP = 32, MOST_THREADS = 1024, MOST_RESIDENT = 1024, SAVED_REGISTERS = 6 };
+enum { STACK_WORDS = 8192 + 8 * 5, MOST_SHARED_BYTES = 64 * 1024, INTERLEAVED = 3 };
 
-struct index3 threadIdx, blockIdx;
+struct index3 threadIdx, blockIdx, blockDim, gridDim;
 
-struct barrier {
-    int waiting[BLOCK_THREADS], count;
+struct fiber {
+    void *stack_pointer;
+    struct fiber *next; /* in the one list that it is on */
+    unsigned thread, turn;
+    const unsigned *counter; /* that it waits for */
+    unsigned awaited;
 };
 
-static _Alignas(16) uintptr_t stacks[BLOCK_THREADS][STACK_WORDS];
-static void *stack_pointers[BLOCK_THREADS], *launcher;
-static struct barrier runnable, block_barrier, warp_barriers[BLOCK_THREADS / WARP];
+struct barrier {
+    struct fiber *first, *last;
+    unsigned count;
+};
+
+struct block {
+    struct index3 index;
+    unsigned unfinished, stack_count;
+    struct fiber *runnable, *polling;
+    struct barrier barrier, warp_barriers[MOST_THREADS / WARP];
+    uint64_t offers[MOST_THREADS / WARP][2][WARP];
+    struct fiber fibers[MOST_THREADS];
+    uintptr_t *stacks;
+    _Alignas(16) char shared[MOST_SHARED_BYTES];
+};
+
+static struct block *blocks[MOST_RESIDENT], *block;
+static unsigned resident;
+static void *launcher;
 static const struct kernel *kernel;
 static const void *kernel_args;
-static int finished;
 
 /* swapcontext would do, but its system call makes it fifty times slower. */
 void fibers_switch(void **save, void *resume);
@@ -29,59 +50,151 @@ __asm__(".pushsection .text\n"
         "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx; ret\n"
         ".popsection");
 
-static void run_next(void **save) {
-    if (runnable.count == 0 && finished < BLOCK_THREADS)
-        standin_misuse("some threads of a block never reached a barrier");
-    if (runnable.count == 0) {
-        fibers_switch(save, launcher);
-        return;
-    }
-    threadIdx.x = (unsigned)runnable.waiting[--runnable.count];
-    fibers_switch(save, stack_pointers[threadIdx.x]);
+static void push(struct fiber **list, struct fiber *fiber) {
+    fiber->next = *list;
+    *list = fiber;
 }
 
-static void wait_at(struct barrier *barrier, int expected) {
-    if (barrier->count + 1 < expected) {
-        barrier->waiting[barrier->count++] = (int)threadIdx.x;
-        run_next(&stack_pointers[threadIdx.x]);
-        return;
+static struct fiber *running(void) {
+    return &block->fibers[threadIdx.x];
+}
+
+static void run_next(void **save) {
+    struct fiber *next = block->runnable;
+    if (next) {
+        block->runnable = next->next;
+        threadIdx.x = next->thread;
     }
-    for (int i = 0; i < barrier->count; i++)
-        runnable.waiting[runnable.count++] = barrier->waiting[i];
-    barrier->count = 0;
+    fibers_switch(save, next ? next->stack_pointer : launcher);
+}
+
+static void wait_at(struct barrier *barrier, unsigned expected) {
+    struct fiber *self = running();
+    if (barrier->count + 1 < expected) {
+        if (barrier->count++ == 0)
+            barrier->last = self;
+        push(&barrier->first, self);
+        run_next(&self->stack_pointer);
+    } else if (barrier->count) {
+        barrier->last->next = block->runnable;
+        block->runnable = barrier->first;
+        *barrier = (struct barrier){0};
+    }
 }
 
 void fibers_sync_block(void) {
-    wait_at(&block_barrier, BLOCK_THREADS);
+    bool last = block->barrier.count + 1 == blockDim.x;
+    wait_at(&block->barrier, blockDim.x);
+    if (last && resident > 1 && standin_random() % 4 == 0) {
+        push(&block->runnable, running());
+        fibers_switch(&running()->stack_pointer, launcher);
+    }
 }
 
 void fibers_sync_warp(void) {
-    wait_at(&warp_barriers[threadIdx.x / WARP], WARP);
+    unsigned warp = threadIdx.x / WARP, rest = blockDim.x - warp * WARP;
+    wait_at(&block->warp_barriers[warp], rest < WARP ? rest : WARP);
 }
 
-static void fiber(void) {
+/* Two rows in turn, so that a lane may fill one while others still read the other. */
+const uint64_t *fibers_share_in_warp(uint64_t value) {
+    uint64_t *offers = block->offers[threadIdx.x / WARP][running()->turn ^= 1];
+    offers[threadIdx.x % WARP] = value;
+    fibers_sync_warp();
+    return offers;
+}
+
+void fibers_wait_for_count(const unsigned *counter, unsigned count) {
+    struct fiber *self = running();
+    if (*counter >= count)
+        return;
+    self->counter = counter;
+    self->awaited = count;
+    push(&block->polling, self);
+    run_next(&self->stack_pointer);
+}
+
+void *fibers_dynamic_shared(void) {
+    return block->shared;
+}
+
+void fibers_use_static_shared(void) {
+    if (resident > 1)
+        standin_misuse("blocks that run at once must have dynamic shared memory alone");
+}
+
+static void run_thread(void) {
     kernel->run(kernel_args);
-    finished++;
-    run_next(&stack_pointers[threadIdx.x]);
+    block->unfinished--;
+    run_next(&running()->stack_pointer);
+}
+
+static void start_block(unsigned slot, unsigned number, unsigned shared_bytes) {
+    if (!blocks[slot])
+        blocks[slot] = calloc(1, sizeof(struct block));
+    block = blocks[slot];
+    if (block && block->stack_count < blockDim.x) {
+        free(block->stacks);
+        block->stacks = malloc(sizeof(uintptr_t) * STACK_WORDS * blockDim.x);
+        block->stack_count = blockDim.x;
+    }
+    if (!block || !block->stacks)
+        standin_misuse("no memory for the emulator");
+    block->index = (struct index3){number % gridDim.x, number / gridDim.x % gridDim.y, 0};
+    block->unfinished = blockDim.x;
+    memset(block->shared, 0xff, shared_bytes); /* NaN in every type */
+
+    unsigned shuffle = (unsigned)(standin_random() % (blockDim.x & -blockDim.x));
+    for (unsigned i = 0; i < blockDim.x; i++) {
+        unsigned thread = i ^ shuffle;
+        uintptr_t *top = block->stacks + (thread + 1) * (size_t)STACK_WORDS - 2;
+        *top = (uintptr_t)run_thread;
+        block->fibers[thread] = (struct fiber){top - SAVED_REGISTERS, .thread = thread};
+        push(&block->runnable, &block->fibers[thread]);
+    }
+}
+
+/* Runs a block for a while. False if all its threads still wait. */
+static bool resume_block(unsigned slot) {
+    block = blocks[slot];
+    struct fiber *polling = block->polling;
+    block->polling = NULL;
+    while (polling) {
+        struct fiber *fiber = polling;
+        polling = fiber->next;
+        push(*fiber->counter >= fiber->awaited ? &block->runnable : &block->polling, fiber);
+    }
+    if (!block->runnable)
+        return false;
+    blockIdx = block->index;
+    run_next(&launcher);
+    return true;
 }
 
 void fibers_launch(const struct kernel *launched, const void *args, struct grid grid) {
-    unsigned x = grid.x, y = grid.y;
-    if (grid.threads != BLOCK_THREADS || grid.shared_bytes || grid.together)
-        standin_misuse("a launch that the emulator cannot run");
+    unsigned count = grid.x * grid.y, started = 0, finished = 0;
+    resident = grid.together ? count : grid.shared_bytes ? INTERLEAVED : 1;
+    resident = resident < count ? resident : count;
+    if (grid.threads > MOST_THREADS || grid.shared_bytes > MOST_SHARED_BYTES ||
+        resident > MOST_RESIDENT)
+        standin_misuse("a launch is too large for a Turing GPU");
     kernel = launched;
     kernel_args = args;
-    unsigned first = (unsigned)(standin_random() % ((uint64_t)x * y));
-    for (unsigned block = 0; block < x * y; block++) {
-        blockIdx = (struct index3){(first + block) % x, (first + block) / x % y, 0};
-        int shuffle = (int)(standin_random() % BLOCK_THREADS);
-        for (int thread = 0; thread < BLOCK_THREADS; thread++) {
-            stacks[thread][STACK_WORDS - 2] = (uintptr_t)fiber;
-            stack_pointers[thread] = &stacks[thread][STACK_WORDS - 2 - SAVED_REGISTERS];
-            runnable.waiting[thread] = thread ^ shuffle;
+    blockDim = (struct index3){grid.threads, 1, 1};
+    gridDim = (struct index3){grid.x, grid.y, 1};
+
+    unsigned first = (unsigned)(standin_random() % count);
+    for (; started < resident; started++)
+        start_block(started, first + started, grid.shared_bytes);
+    while (finished < count) {
+        unsigned slot = resident > 1 ? (unsigned)(standin_random() % resident) : 0;
+        for (unsigned tried = 1; !resume_block(slot); tried++, slot = (slot + 1) % resident)
+            if (tried == resident)
+                standin_misuse("deadlock: threads wait at a barrier or a counter for ever");
+        if (block->unfinished == 0) {
+            finished++;
+            if (started < count)
+                start_block(slot, first + started++, grid.shared_bytes);
         }
-        runnable.count = BLOCK_THREADS;
-        finished = 0;
-        run_next(&launcher);
     }
 }

@@ -1,36 +1,5 @@
 // The portable kernels, compiled for the CPU as if for a Turing GPU.
-#include <math.h>
-#include <string.h>
-
-#include "internal.h"
-
-// NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names
-#define __CUDA_ARCH__ 750
-#define __device__
-#define __global__
-#define __grid_constant__
-#define __forceinline__ inline __attribute__((always_inline))
-#define __launch_bounds__(...)
-#define __shared__ static
-#define __syncthreads fibers_sync_block
-
-inline float __uint_as_float(uint32_t bits) {
-    float x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
-// NOLINTEND(bugprone-reserved-identifier)
-
-// As on a GPU, a misaligned 16-byte access faults.
-using uint4 = unsigned __attribute__((vector_size(16)));
-using uint2 = unsigned __attribute__((vector_size(8)));
-
-inline int min(int a, int b) {
-    return a < b ? a : b;
-}
-inline int max(int a, int b) {
-    return a > b ? a : b;
-}
+#include "builtins.h"
 
 // Weak, because the portable family lacks some of them.
 #include "kernels/lapack/args.h"
@@ -38,6 +7,20 @@ inline int max(int a, int b) {
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"
 #undef KERNEL
+
+// Tests spend most of their time in this outer product, which the compiler leaves scalar.
+#include "kernels/multiply/math_fma.cuh"
+#define VECTORISE(T)                                                                               \
+    template <>                                                                                    \
+    DEVICE void FmaMath<T, T, 8>::multiply(Fragment<T, 64> &sums, const Fragment<T, 8> &a,         \
+                                           const Fragment<T, 8> &b) {                              \
+        typedef T Run __attribute__((vector_size(32), aligned(16)));                               \
+        for (int j = 0; j < 8; j++)                                                                \
+            for (int i = 0; i < 8; i += sizeof(Run) / sizeof(T))                                   \
+                (Run &)sums[sum_index(i, j)] += (const Run &)a[i] * b[j];                          \
+    }
+VECTORISE(float)
+VECTORISE(double)
 
 #include "kernels/lapack/portable.cu" // NOLINT(bugprone-suspicious-include)
 #include "kernels/portable.cu"        // NOLINT(bugprone-suspicious-include)

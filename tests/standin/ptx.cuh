@@ -13,6 +13,26 @@ inline bool arrives_last(unsigned *count, unsigned arrivals) {
     return *count == 0;
 }
 
+inline void count_up(unsigned *counter) {
+    ++*counter;
+}
+
+inline void wait_for_count(const unsigned *counter, unsigned count) {
+    fibers_wait_for_count(counter, count);
+}
+
+inline unsigned warp_max(unsigned x) {
+    const uint64_t *all = fibers_share_in_warp(x);
+    for (int lane = 0; lane < 32; lane++)
+        x = max(x, unsigned(all[lane]));
+    return x;
+}
+
+template <typename T>
+T &dynamic_shared() {
+    return *static_cast<T *>(fibers_dynamic_shared());
+}
+
 template <int Threads>
 void sync_computing_threads() {
     fibers_sync_block();
