@@ -13,6 +13,7 @@ struct slot {
     _Alignas(64) struct copy copy;
     _Alignas(64) struct step step;
     int64_t position; /* in the stream's pinned ring */
+    int64_t before;   /* for an upload, the downloads before it; for a download, `scanned` */
 };
 
 /* A stream's steps pass these counts in turn. `placed` steps have pinned memory, `finished` ones
@@ -28,6 +29,8 @@ struct queue {
     struct counts streams[STREAM_COUNT];
     CUresult error;
     unsigned findings;
+    int64_t scanned; /* uploads up to the last finite_only one */
+    bool not_finite;
     int idle_polls;
 };
 
@@ -89,6 +92,13 @@ static bool issue(struct queue *queue, enum stream stream) {
     CUstream handle = device->streams[stream];
     if (counts->issued == counts->placed || (stream == STREAM_UP && !staging_is_done(&slot->copy)))
         return false;
+    if (stream == STREAM_DOWN && slot->before > queue->streams[STREAM_UP].issued)
+        return false;
+    if (stream == STREAM_UP && slot->copy.findings) {
+        queue->not_finite = queue->streams[STREAM_DOWN].retired == slot->before;
+        queue->error = queue->not_finite ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+        return false;
+    }
     for (int other = 0; other < STREAM_COUNT; other++) {
         int64_t after = slot->step.after[other];
         if (after > queue->streams[other].issued)
@@ -163,7 +173,11 @@ void queue_submit(struct queue *queue, const struct step *step) {
         advance(queue);
     if (queue->error != CUDA_SUCCESS)
         return;
-    slot_at(step->stream, counts->queued++)->step = *step;
+    struct slot *slot = slot_at(step->stream, counts->queued++);
+    slot->step = *step;
+    slot->before = step->stream == STREAM_UP ? queue->streams[STREAM_DOWN].queued : queue->scanned;
+    if (step->stream == STREAM_UP && step->transfer.from.finite_only)
+        queue->scanned = counts->queued;
     place(queue, step->stream);
 }
 
@@ -202,7 +216,7 @@ struct progress queue_drain(struct queue *queue) {
         queue_wait(queue, stream, queue_submitted(queue, stream));
     if (queue->error != CUDA_SUCCESS)
         settle(queue);
-    return (struct progress){queue->error != CUDA_SUCCESS, false,
+    return (struct progress){queue->error != CUDA_SUCCESS, queue->not_finite,
                              queue->streams[STREAM_DOWN].retired, queue->findings};
 }
 
@@ -214,5 +228,5 @@ struct queue *queue_open(const struct device *device, int threads) {
 }
 
 CUresult queue_error(const struct queue *queue) {
-    return queue->error;
+    return queue->not_finite ? CUDA_SUCCESS : queue->error;
 }

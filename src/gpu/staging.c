@@ -1,11 +1,11 @@
 #include "staging.h"
 
-#include <string.h>
-
 #include "copy_threads.h"
 #include "merge.h"
 #include "src/agent/context.h"
+#include "src/base/finite.h"
 #include "src/base/trace.h"
+#include "stage.h"
 
 enum { CHUNKS_PER_PIECE = 32, QUEUE_CHUNKS = 2 * STREAM_STEPS * CHUNKS_PER_PIECE };
 
@@ -20,17 +20,6 @@ static struct {
     _Atomic(struct copy *) chunks[QUEUE_CHUNKS];
 } queue;
 
-static void stage(const struct transfer *transfer, struct range columns, char *to) {
-    const char *from = transfer->from.data + columns.begin * transfer->from.pitch;
-    int64_t width = transfer->from.width;
-    if (width == transfer->pitch && width == transfer->from.pitch) {
-        memcpy(to, from, (size_t)(width * length(columns)));
-        return;
-    }
-    for (int64_t j = 0; j < length(columns); j++)
-        memcpy(to + j * transfer->pitch, from + j * transfer->from.pitch, (size_t)width);
-}
-
 static void copy_chunk(struct copy *copy) {
     const struct transfer *transfer = &copy->step->transfer;
     int64_t first = atomic_fetch_add(&copy->claimed, 1) * copy->chunk_columns;
@@ -38,7 +27,8 @@ static void copy_chunk(struct copy *copy) {
     char *pinned = copy->pinned + first * transfer->pitch;
     if (copy->step->stream == STREAM_UP) {
         trace_begin("stage");
-        stage(transfer, columns, pinned);
+        if (!stage(transfer, columns, pinned))
+            copy->findings = HAS_NAN;
     } else {
         trace_begin("merge");
         int64_t origin = transfer->to.block[RIGHT].begin;

@@ -43,6 +43,11 @@ struct transfer {
              * before this upload all arrive, and none of those submitted after it. */
             bool finite_only;
             enum element_type type;
+
+            /* Outside this part nothing is read, and zeros are sent. The first column meets the
+             * part's diagonal in this row, which need not exist. */
+            enum part part;
+            int64_t diagonal;
         } from;
         struct {
             struct output c;

@@ -128,6 +128,8 @@ static struct outcome carry_out(struct attempt *attempt) {
     if (queue_error(queue) == CUDA_ERROR_OUT_OF_MEMORY && !atomic_flag_test_and_set(&warned))
         log_warning("the GPU ran out of memory during a call, which is finished on the CPU");
     reason = gpu_release(queue_error(queue));
+    if (progress.not_finite && reason == REASON_NONE)
+        reason = REASON_VALUES;
     return (struct outcome){progress.failed ? reason : declined,
                             task->kind->finish(task, &progress)};
 }

@@ -1,0 +1,90 @@
+#include "finite.h"
+
+#include <string.h>
+#include <sys/platform/x86.h>
+
+#include "range.h"
+
+enum { LINE_BYTES = 64, PREFETCH_BYTES = 1024 };
+
+typedef uint64_t words __attribute__((vector_size(LINE_BYTES / 2), aligned(1), may_alias));
+
+/* The exponent fields of all the numbers in a 64-bit word. */
+static const uint64_t exponents[] = {[FORMAT_DOUBLE] = 0x7ff0000000000000,
+                                     [FORMAT_FLOAT] = 0x7f8000007f800000,
+                                     [FORMAT_HALF] = 0x7c007c007c007c00,
+                                     [FORMAT_BFLOAT] = 0x7f807f807f807f80};
+
+enum format input_format(enum element_type type) {
+    if (type_sizes[type].input == 2)
+        return type == TYPE_SB ? FORMAT_BFLOAT : FORMAT_HALF;
+    return result_format(type, type_sizes[type].input);
+}
+
+enum format result_format(enum element_type type, int64_t element_size) {
+    int64_t size = element_size / type_sizes[type].parts;
+    return size == 8 ? FORMAT_DOUBLE : size == 4 ? FORMAT_FLOAT : FORMAT_HALF;
+}
+
+/* Adding one to an exponent of all ones, and to no other, carries into the place of the sign. */
+__attribute__((always_inline)) static inline bool no_carries(char *copy, const char *data,
+                                                             int64_t bytes, uint64_t exponent) {
+    uint64_t one = exponent & ~(exponent << 1), all = 0, last = 0;
+    words sums = {0};
+    int64_t done = 0;
+    for (; done + LINE_BYTES <= bytes; done += LINE_BYTES) {
+        words x = ((const words *)(data + done))[0], y = ((const words *)(data + done))[1];
+        sums |= ((x & exponent) + one) | ((y & exponent) + one);
+        if (copy) {
+            __builtin_prefetch(copy + min64(done + PREFETCH_BYTES, bytes - 1), 1);
+            ((words *)(copy + done))[0] = x;
+            ((words *)(copy + done))[1] = y;
+        }
+    }
+    if (copy)
+        memcpy(copy + done, data + done, (size_t)(bytes - done));
+    for (uint64_t x; done + 8 <= bytes; done += 8) {
+        memcpy(&x, data + done, 8);
+        all |= (x & exponent) + one;
+    }
+    for (int shift = 0; done < bytes; done++, shift += 8)
+        last |= (uint64_t)(unsigned char)data[done] << shift;
+    all |= ((last & exponent) + one) | sums[0] | sums[1] | sums[2] | sums[3];
+    return !(all & (exponent + one));
+}
+
+__attribute__((target("avx2"))) static bool no_carries_avx2(char *copy, const char *data,
+                                                            int64_t bytes, uint64_t exponent) {
+    return no_carries(copy, data, bytes, exponent);
+}
+
+/* One pass costs no more than memcpy alone, where a second would add a fifth. */
+bool copy_is_finite(void *to, const void *from, int64_t bytes, enum format format) {
+    return CPU_FEATURE_ACTIVE(AVX2) ? no_carries_avx2(to, from, bytes, exponents[format])
+                                    : no_carries(to, from, bytes, exponents[format]);
+}
+
+bool all_finite(const void *data, int64_t bytes, enum format format) {
+    return copy_is_finite(NULL, data, bytes, format);
+}
+
+__attribute__((always_inline)) static inline unsigned specials_of(const char *data, int64_t bytes,
+                                                                  int size, enum format format) {
+    uint64_t magnitude = ((uint64_t)1 << (8 * size - 1)) - 1;
+    uint64_t infinity = exponents[format] & magnitude, quiet = infinity | infinity >> 1;
+    unsigned found = 0;
+    for (int64_t done = 0; done < bytes; done += size) {
+        uint64_t x = 0;
+        memcpy(&x, data + done, (size_t)size);
+        x &= magnitude;
+        found |= (x == infinity ? HAS_INFINITY : 0) | (x > infinity ? HAS_NAN : 0) |
+                 (x > infinity && x < quiet ? HAS_SIGNALLING_NAN : 0);
+    }
+    return found;
+}
+
+unsigned special_values(const void *data, int64_t bytes, enum format format) {
+    return format == FORMAT_DOUBLE  ? specials_of(data, bytes, 8, FORMAT_DOUBLE)
+           : format == FORMAT_FLOAT ? specials_of(data, bytes, 4, FORMAT_FLOAT)
+                                    : specials_of(data, bytes, 2, format);
+}
