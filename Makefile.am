@@ -63,7 +63,7 @@ pkgconfig_DATA = gpublas.pc
 
 bin_PROGRAMS = gpublas
 gpublas_SOURCES = src/command/bench.c src/command/command.h src/command/info.c \
-	src/command/main.c src/command/run.c
+	src/command/main.c src/command/preload.c src/command/run.c
 gpublas_LDADD = libcore.la libgpublas.la -lm
 dist_man_MANS = docs/gpublas.1
 

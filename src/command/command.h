@@ -13,6 +13,9 @@ int command_run(char **program, bool report);
 int command_info(void);
 int command_bench(void);
 
+/* Puts the library into LD_PRELOAD, or says why it cannot. */
+bool set_preload(void);
+
 /* The BLAS of a program that brings none, and its path; NULL if there is none. */
 const char *system_blas(struct blas *blas);
 

@@ -1,7 +1,6 @@
 /* gpublas run. Without --report it becomes the program. With it, it stays as the program's
  * parent, because only something outside can tell that no call was caught. */
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -16,7 +15,6 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "compat/gpublas.h"
 #include "src/base/log.h"
 
 enum { EXIT_OURS = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as env's */
@@ -28,31 +26,6 @@ static const char nothing_caught[] =
     "themselves\n"
     "gpublas:   - its BLAS is linked statically, or reached through dlsym, as Julia's is\n"
     "gpublas:   - it is setuid, clears its environment, or does its work on other machines\n";
-
-/* We go ahead of any preloaded BLAS, but AddressSanitizer insists on being first. */
-static bool set_preload(void) {
-    Dl_info library;
-    char path[PATH_MAX], *list;
-    if (!dladdr((void *)gpublas_version, &library) || !realpath(library.dli_fname, path)) {
-        log_warning("cannot find libgpublas: %s", strerror(errno));
-        return false;
-    }
-    if (strpbrk(path, " :")) {
-        log_warning("%s cannot be preloaded, because its path has a space or a colon", path);
-        return false;
-    }
-    const char *others = getenv("LD_PRELOAD");
-    if (!others || !*others)
-        return setenv("LD_PRELOAD", path, 1) == 0;
-    if (strstr(others, path))
-        return true;
-    bool last = strstr(others, "libasan") || strstr(others, "rt.asan");
-    if (asprintf(&list, "%s:%s", last ? others : path, last ? path : others) < 0)
-        return false;
-    bool set = setenv("LD_PRELOAD", list, 1) == 0;
-    free(list);
-    return set;
-}
 
 static int become(char **program) {
     execvp(program[0], program);

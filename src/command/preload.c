@@ -1,0 +1,54 @@
+/* The LD_PRELOAD list of gpublas run. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+#include "compat/gpublas.h"
+#include "src/base/log.h"
+
+/* Joins two lists whose items are separated by colons. */
+static bool set_list(const char *variable, const char *first, const char *second) {
+    char *list;
+    if (asprintf(&list, "%s%s%s", first, *first && *second ? ":" : "", second) < 0)
+        return false;
+    bool set = setenv(variable, list, 1) == 0;
+    free(list);
+    return set;
+}
+
+static const char *list_in(const char *variable) {
+    const char *list = getenv(variable);
+    return list ? list : "";
+}
+
+/* AddressSanitizer refuses to start behind another library, lest that one hide its malloc. We
+ * define nothing that it does, so the check is waived, for the program's children too. The user's
+ * own options come later, and win. */
+static bool waive_link_order(void) {
+    static const char option[] = "verify_asan_link_order=0";
+    const char *options = list_in("ASAN_OPTIONS");
+    return strstr(options, option) || set_list("ASAN_OPTIONS", option, options);
+}
+
+/* We go ahead of any preloaded BLAS. */
+bool set_preload(void) {
+    Dl_info library;
+    char path[PATH_MAX];
+    if (!dladdr((void *)gpublas_version, &library) || !realpath(library.dli_fname, path)) {
+        log_warning("cannot find libgpublas: %s", strerror(errno));
+        return false;
+    }
+    if (strpbrk(path, " :")) {
+        log_warning("%s cannot be preloaded, because its path has a space or a colon", path);
+        return false;
+    }
+    const char *others = list_in("LD_PRELOAD");
+    if (strstr(others, path))
+        return waive_link_order();
+    bool last = strstr(others, "libasan") || strstr(others, "rt.asan");
+    return waive_link_order() && set_list("LD_PRELOAD", last ? others : path, last ? path : others);
+}
