@@ -185,3 +185,8 @@ void provider_missing(const char *symbol) {
                 symbol);
     _exit(127);
 }
+
+void provider_out_of_memory(void) {
+    log_warning("there is no memory left, so the call cannot be computed");
+    _exit(127);
+}

@@ -21,5 +21,6 @@ void *provider_symbol(void *library, const char *symbol);
 
 /* Prints the cause and the cure and exits with 127, as the loader does for a missing symbol. */
 _Noreturn void provider_missing(const char *symbol);
+_Noreturn void provider_out_of_memory(void);
 
 #endif

@@ -1,48 +1,9 @@
-/* One description for every LAPACK call, with the element type known at run time. Its arguments
- * are valid, and it is no workspace query. */
+/* Routes a LAPACK call by its operation. */
 #ifndef GPUBLAS_LAPACK_CALL_H
 #define GPUBLAS_LAPACK_CALL_H
 
+#include "src/base/lapack_call.h"
 #include "src/route/task.h"
-
-/* clang-format off */
-enum lapack_operation {
-    LAPACK_GETRF, LAPACK_GETRS, LAPACK_GESV, LAPACK_GETRI,
-    LAPACK_POTRF, LAPACK_POTRS, LAPACK_POSV, LAPACK_POTRI,
-    LAPACK_TRTRS, LAPACK_TRTRI,
-    LAPACK_OPERATION_COUNT
-};
-/* clang-format on */
-
-/* An array of the caller's integers. */
-struct integers {
-    void *data;
-    int bytes; /* of each: 4 or 8 */
-};
-
-static inline int64_t integer_at(struct integers list, int64_t i) {
-    return list.bytes == 8 ? ((const int64_t *)list.data)[i] : ((const int32_t *)list.data)[i];
-}
-
-static inline void set_integer(struct integers list, int64_t i, int64_t value) {
-    if (list.bytes == 8)
-        ((int64_t *)list.data)[i] = value;
-    else
-        ((int32_t *)list.data)[i] = (int32_t)value;
-}
-
-/* A is m x n and B is n x nrhs, both column-major. What an operation lacks is zero. */
-struct lapack_call {
-    enum lapack_operation operation;
-    enum element_type type;
-    int64_t m, n, nrhs; /* m = n, except in getrf */
-    void *a, *b;
-    int64_t lda, ldb;
-    bool lower, unit;           /* uplo = L, diag = U */
-    bool transposed, conjugate; /* trans = T sets the first, and C both */
-    struct integers pivots;     /* from 1; `bytes` is set even if there are none */
-    int64_t info;               /* the result, if the call was computed */
-};
 
 /* `blas` is the library that the caller would have reached without us. */
 struct outcome route_lapack(const char *name, struct lapack_call *call, struct blas *blas);

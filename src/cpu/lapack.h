@@ -1,0 +1,18 @@
+/* Calls that gpublas itself makes to a CPU LAPACK, at that library's own integer width. */
+#ifndef GPUBLAS_CPU_LAPACK_H
+#define GPUBLAS_CPU_LAPACK_H
+
+#include "blas.h"
+#include "src/base/lapack_call.h"
+
+/* Computes the call, sets its `info` and returns that. The system's LAPACK stands in for a routine
+ * that the library lacks. A workspace is allocated if the call has none. */
+int64_t lapack_on_cpu(struct blas *blas, struct lapack_call *call);
+
+/* Writes the best size of the call's workspace into its first element, as LAPACK does. */
+void lapack_query_workspace(struct blas *blas, const struct lapack_call *call);
+
+/* The bytes in the integers of a routine, which is asked to do nothing; 0 if it does not tell. */
+int lapack_integer_bytes(void *function, enum lapack_operation operation);
+
+#endif
