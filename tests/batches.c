@@ -1,5 +1,6 @@
 #include "support/batch.h"
 #include "support/check.h"
+#include "support/probe.h"
 
 void cblas_dgemm_batch_strided(int order, int transa, int transb, int m, int n, int k, double alpha,
                                const double *a, int lda, int stride_a, const double *b, int ldb,
@@ -81,8 +82,69 @@ static void listed_gram(void) {
     batch_finish(&batch);
 }
 
+/* Members that add to one C, whose C's overlap, or that read an earlier one's C, act in turn. So
+ * does the last layout, whose C's interleave without touching. */
+static void overlapping_members(void) {
+    enum { N = 200, LD = 3 * N, MEMBERS = 3, ALL = LD * N * (MEMBERS + 2) };
+    static const struct {
+        int c, stride_c, stride_a;
+    } layouts[] = {{3 * LD * N, 0, N},
+                   {3 * LD * N, N - 1, N},
+                   {LD * N, LD * N, LD * N},
+                   {N, N, N},
+                   {3 * LD * N, N, N}};
+    static double x[ALL], y[ALL], b[N * N];
+    struct random random = {2};
+    for (int i = 0; i < N * N; i++)
+        b[i] = random_between(&random, -2, 2);
+    for (int i = 0; i < COUNT(layouts); i++) {
+        __auto_type at = &layouts[i];
+        int members = at->c == N ? 2 : MEMBERS;
+        for (int j = 0; j < ALL; j++)
+            x[j] = y[j] = random_between(&random, -2, 2);
+        cblas_dgemm_batch_strided(102, 111, 111, N, N, N, 1, x, LD, at->stride_a, b, N, 0, -2,
+                                  x + at->c, LD, at->stride_c, members);
+        for (ptrdiff_t member = 0; member < members; member++)
+            dgemm_("N", "N", &(int){N}, &(int){N}, &(int){N}, &(double){1},
+                   y + member * at->stride_a, &(int){LD}, b, &(int){N}, &(double){-2},
+                   y + at->c + member * at->stride_c, &(int){LD});
+        for (int j = 0; j < ALL; j++)
+            CHECK(x[j] == y[j]);
+    }
+}
+
+/* A group without a product still scales its C in its turn. */
+static void repeated_pointers(void) {
+    static struct batch batch;
+    struct example add = plain_example("dgemm", 150, 3);
+    example_prepare(&add);
+    add.beta = 1;
+    struct example halve = add;
+    halve.alpha = 0;
+    halve.beta = 0.5;
+    double *before = malloc(add.c.bytes), *once = malloc(add.c.bytes);
+    memcpy(before, add.c.data, add.c.bytes);
+    example_call(&add);
+    memcpy(once, add.c.data, add.c.bytes);
+    for (int group = 0; group < BATCH_GROUPS; group++) {
+        batch.shapes[group] = batch.members[group] = group % 2 ? halve : add;
+        batch.sizes[group] = 1;
+    }
+    batch.count = BATCH_GROUPS;
+    batch_call(&batch);
+    for (int i = 0; i < add.m * add.n; i++)
+        CHECK(((double *)add.c.data)[i] == once[i] / 4 + (once[i] - before[i]) * 1.75);
+    free(before);
+    free(once);
+    example_free(&add);
+}
+
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(grouped), SCENARIO(strided),
-                                                SCENARIO(strided_gram), SCENARIO(listed_gram)};
+    static const struct scenario scenarios[] = {SCENARIO(grouped),
+                                                SCENARIO(strided),
+                                                SCENARIO(strided_gram),
+                                                SCENARIO(listed_gram),
+                                                SCENARIO(overlapping_members),
+                                                SCENARIO(repeated_pointers)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -74,6 +74,23 @@ static void half_rounds_once(void) {
     CHECK(tiny_product("hgemm", 0.25, PAIR(60000, 60000), PAIR(1, 1), 0, 0) == 30000);
 }
 
+/* Three real products would lose a small imaginary part beside a large real one. */
+static void complex_takes_four_products(void) {
+    for (int i = 0; i < 2; i++) {
+        struct example e = plain_example(i ? "zgemm" : "cgemm", 1, 0);
+        e.alpha = 1;
+        e.beta = 0;
+        e.a = stored_new(e.routine[0], 1, 1, false, 0, true, 0);
+        e.b = stored_new(e.routine[0], 1, 1, false, 0, true, 0);
+        e.c = stored_new(e.routine[0], 1, 1, false, 0, true, 0);
+        element_store(e.a.format, e.a.data, complex_of(1, 0x1p-60));
+        element_store(e.b.format, e.b.data, complex_of(1, 0x1p-60));
+        example_call(&e);
+        CHECK(element_load(e.c.format, e.c.data) == complex_of(1, 0x1p-59));
+        example_free(&e);
+    }
+}
+
 void dgemm_64_(const char *, const char *, const int64_t *, const int64_t *, const int64_t *,
                const double *, const double *, const int64_t *, const double *, const int64_t *,
                const double *, double *, const int64_t *);
@@ -168,9 +185,12 @@ static void trsm_is_backward_stable(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {
-        SCENARIO(ieee_arithmetic),   SCENARIO(single_precision_is_full),
-        SCENARIO(half_rounds_once),  SCENARIO(large_offsets),
-        SCENARIO(invalid_arguments), SCENARIO(trsm_is_backward_stable)};
+    static const struct scenario scenarios[] = {SCENARIO(ieee_arithmetic),
+                                                SCENARIO(single_precision_is_full),
+                                                SCENARIO(half_rounds_once),
+                                                SCENARIO(large_offsets),
+                                                SCENARIO(complex_takes_four_products),
+                                                SCENARIO(invalid_arguments),
+                                                SCENARIO(trsm_is_backward_stable)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -26,7 +26,7 @@ enum format result_format(enum element_type type, int64_t element_size) {
     return size == 8 ? FORMAT_DOUBLE : size == 4 ? FORMAT_FLOAT : FORMAT_HALF;
 }
 
-/* Adding one to an exponent of all ones, and to no other, carries into the place of the sign. */
+/* As double_carry, for all the numbers in a word at once. */
 __attribute__((always_inline)) static inline bool no_carries(char *copy, const char *data,
                                                              int64_t bytes, uint64_t exponent) {
     uint64_t one = exponent & ~(exponent << 1), all = 0, last = 0;

@@ -2,7 +2,10 @@
 #ifndef GPUBLAS_FINITE_H
 #define GPUBLAS_FINITE_H
 
+#include <fenv.h>
 #include <stdbool.h>
+#include <string.h>
+#include <xmmintrin.h>
 
 #include "element.h"
 
@@ -11,6 +14,28 @@ enum format { FORMAT_DOUBLE, FORMAT_FLOAT, FORMAT_HALF, FORMAT_BFLOAT };
 
 /* These bits are clear of fenv.h's, so that one word can hold both. */
 enum { HAS_INFINITY = 1 << 8, HAS_NAN = 1 << 9, HAS_SIGNALLING_NAN = 1 << 10 };
+
+/* The exceptions that gpublas passes on. The SSE unit's flags have the same bits. */
+enum { EXCEPTIONS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
+
+static inline unsigned raised_exceptions(void) {
+    __asm__ volatile("" ::: "memory"); /* after every result has been stored */
+    return _mm_getcsr() & EXCEPTIONS;
+}
+
+/* For loops with other work to do. Adding one to an exponent of all ones, and to no other,
+ * carries into the top bit. */
+static inline uint32_t float_carry(float x) {
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return (bits & 0x7f800000) + 0x00800000;
+}
+
+static inline uint64_t double_carry(double x) {
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return (bits & 0x7ff0000000000000) + 0x0010000000000000;
+}
 
 enum format input_format(enum element_type type);
 

@@ -32,6 +32,7 @@ struct output {
     enum element_type type;
     enum part part;
     bool hermitian; /* the diagonal is real, and a second term takes alpha's conjugate */
+    bool drops_imaginary_alpha; /* the product was scaled by a complex alpha as by a real one */
 };
 
 /* C = alpha * (sum over the terms of left * right^T) + beta * C.
@@ -64,6 +65,12 @@ bool output_clip(const struct output *c, struct range block[2]);
 
 /* Bytes per element of a product on its way back: FP32 while a rounding is still to come. */
 int64_t output_transfer_size(const struct output *c);
+
+/* Those of the rows that a column has in C's part. */
+static inline struct range output_rows(const struct output *c, struct range rows, int64_t col) {
+    return intersect(rows, (struct range){c->part == PART_LOWER ? col : 0,
+                                          c->part == PART_UPPER ? col + 1 : INT64_MAX});
+}
 
 static inline bool is_zero(const double scalar[2]) {
     return scalar[0] == 0 && scalar[1] == 0;

@@ -7,7 +7,7 @@
 
 #include "provider.h"
 
-enum routine { GEMM, TRSM };
+enum routine { GEMM, TRMM, TRSM };
 
 enum {
     CBLAS_COLUMN_MAJOR = 102,
@@ -38,7 +38,7 @@ static void *find(struct blas *blas, enum routine routine, enum element_type typ
         return fortran;
 
     char name[32], letter = "sdcz"[type];
-    const char *stem = routine == GEMM ? "gemm" : "trsm";
+    const char *stem = routine == GEMM ? "gemm" : routine == TRMM ? "trmm" : "trsm";
     snprintf(name, sizeof name, "cblas_%c%s", letter, stem);
     *cblas = provider_symbol(blas->library, name);
     for (int i = 0; i < 4 && !fortran; i++) {
@@ -94,31 +94,32 @@ void blas_gemm(struct blas *blas, const struct product *product) {
 #undef CALL_CBLAS
 }
 
-void blas_trsm(struct blas *blas, const struct product *product, int side,
-               const struct operand *triangle) {
+void blas_triangular(struct blas *blas, const struct product *product, int side,
+                     const struct operand *triangle) {
     const struct output *c = &product->c;
-    integer op = triangle->transposed != (side == RIGHT),
-            lower = triangle->lower != triangle->transposed;
-    double one[2];
-    blas_store_scalar(c->type, (double[]){1, 0}, one);
+    integer op = (triangle->transposed != (side == RIGHT)) + triangle->conjugate,
+            unit = triangle->fill == FILL_UNIT, lower = triangle->lower != triangle->transposed;
+    double alpha[2];
+    blas_store_scalar(c->type, product->alpha, alpha);
 
-    void *cblas, *fortran = find(blas, TRSM, c->type, &cblas);
+    void *cblas, *fortran = find(blas, product->solve ? TRSM : TRMM, c->type, &cblas);
 #define CALL_CBLAS(scalar, alpha)                                                                  \
     ((void (*)(int, integer, integer, integer, integer, integer, integer, scalar, address,         \
                integer, address, integer))cblas)(                                                  \
         CBLAS_COLUMN_MAJOR, CBLAS_LEFT + side, CBLAS_UPPER + lower, CBLAS_NO_TRANS + op,           \
-        CBLAS_NON_UNIT, product->size[LEFT], product->size[RIGHT], alpha, triangle->data,          \
+        CBLAS_NON_UNIT + unit, product->size[LEFT], product->size[RIGHT], alpha, triangle->data,   \
         triangle->ld, c->data, c->ld)
     if (fortran)
         ((void (*)(address, address, address, address, address, address, address, address, address,
                    address, address, size_t, size_t, size_t, size_t))fortran)(
-            &"LR"[side], &"UL"[lower], &"NT"[op], "N", &product->size[LEFT], &product->size[RIGHT],
-            one, triangle->data, &triangle->ld, c->data, &c->ld, 1, 1, 1, 1);
+            &"LR"[side], &"UL"[lower], &"NTC"[op], &"NU"[unit], &product -> size[LEFT],
+            &product -> size[RIGHT], alpha, triangle -> data, &triangle -> ld, c -> data, &c -> ld,
+            1, 1, 1, 1);
     else if (c->type == TYPE_S)
-        CALL_CBLAS(float, 1);
+        CALL_CBLAS(float, (float)product->alpha[0]);
     else if (c->type == TYPE_D)
-        CALL_CBLAS(double, 1);
+        CALL_CBLAS(double, product->alpha[0]);
     else
-        CALL_CBLAS(address, one);
+        CALL_CBLAS(address, alpha);
 #undef CALL_CBLAS
 }

@@ -9,7 +9,7 @@ struct blas {
     int (*count_threads)(void); /* or NULL */
     struct {
         _Atomic(void *) fortran, cblas;
-    } routines[2][TYPE_Z + 1]; /* gemm and trsm, by type */
+    } routines[3][TYPE_Z + 1]; /* gemm, trmm and trsm, by type */
 };
 
 void blas_init(struct blas *blas, void *library);
@@ -17,9 +17,9 @@ void blas_init(struct blas *blas, void *library);
 /* General operands whose sizes fit in 32 bits. The 16-bit types stand for FP32 here. */
 void blas_gemm(struct blas *blas, const struct product *product);
 
-/* Solves in place in product->c, with a non-unit triangle on `side`. */
-void blas_trsm(struct blas *blas, const struct product *product, int side,
-               const struct operand *triangle);
+/* trmm or trsm in product->c, with its alpha and with a triangle on `side`. */
+void blas_triangular(struct blas *blas, const struct product *product, int side,
+                     const struct operand *triangle);
 
 /* Writes a scalar as one element of a type from TYPE_S to TYPE_Z. */
 void blas_store_scalar(enum element_type type, const double value[2], void *element);

@@ -2,76 +2,129 @@
 
 #include <string.h>
 
+#include "src/base/finite.h"
 #include "src/base/half.h"
+#include "src/base/host.h"
 
 /* The caller's C may have any alignment. */
 typedef float loose_float __attribute__((aligned(1), may_alias));
 typedef double loose_double __attribute__((aligned(1), may_alias));
 
+/* Which of an update's inputs held an Inf or a NaN. */
+struct specials {
+    bool in_product, in_c;
+};
+
 /* A real beta scales the two parts of a complex number separately, as if they were unrelated. */
-#define DEFINE_UPDATE(name, real)                                                                  \
-    static void name(void *restrict to, const void *restrict from, int64_t count,                  \
-                     const double beta[2]) {                                                       \
+#define DEFINE_UPDATE(real, word)                                                                  \
+    static struct specials update_##real##s(void *restrict to, const void *restrict from,          \
+                                            int64_t count, const double beta[2]) {                 \
         loose_##real *c = to;                                                                      \
         const real *p = from, re = (real)beta[0], im = (real)beta[1];                              \
-        if (im == 0) {                                                                             \
-            for (int64_t i = 0; i < count; i++)                                                    \
-                c[i] = p[i] + re * c[i];                                                           \
-            return;                                                                                \
+        word in_product = 0, in_c = 0;                                                             \
+        for (int64_t i = 0; im == 0 && i < count; i++) {                                           \
+            in_product |= real##_carry(p[i]);                                                      \
+            in_c |= real##_carry(c[i]);                                                            \
+            c[i] = p[i] + re * c[i];                                                               \
         }                                                                                          \
-        for (int64_t i = 0; i < count; i += 2) {                                                   \
+        for (int64_t i = 0; im != 0 && i < count; i += 2) {                                        \
             real x = c[i], y = c[i + 1];                                                           \
+            in_product |= real##_carry(p[i]) | real##_carry(p[i + 1]);                             \
             c[i] = p[i] + (re * x - im * y);                                                       \
             c[i + 1] = p[i + 1] + (re * y + im * x);                                               \
         }                                                                                          \
+        return (struct specials){in_product >> (8 * sizeof(word) - 1),                             \
+                                 in_c >> (8 * sizeof(word) - 1)};                                  \
+    }                                                                                              \
+    static void spread_##real(char *element) {                                                     \
+        loose_##real *z = (loose_##real *)element, re = z[0], im = z[1];                           \
+        z[0] = re - 0 * im;                                                                        \
+        z[1] = im + 0 * re;                                                                        \
     }
 
-DEFINE_UPDATE(update_floats, float)
-DEFINE_UPDATE(update_doubles, double)
+DEFINE_UPDATE(float, uint32_t)
+DEFINE_UPDATE(double, uint64_t)
 
-static void update_halves(char *to, const float *product, int64_t count, const double beta[2]) {
-    enum { BATCH = 512 };
-    float sums[BATCH];
-    if (is_zero(beta)) {
-        half_narrow(to, product, count);
+/* half_narrow works on the bits, so the hardware does not see it overflow. */
+static void narrow(char *to, const float *from, int64_t count) {
+    half_narrow(to, from, count);
+    if (all_finite(to, 2 * count, FORMAT_HALF))
         return;
+    bool overflowed = false;
+    for (int64_t i = 0; i < count && !overflowed; i++)
+        overflowed = !(float_carry(from[i]) >> 31) && special_values(to + 2 * i, 2, FORMAT_HALF);
+    host_raise_exceptions(overflowed ? FE_OVERFLOW : 0);
+}
+
+static struct specials update_halves(char *to, const float *product, int64_t count,
+                                     const double beta[2]) {
+    enum { BATCH = 256 };
+    float sums[BATCH];
+    struct specials found = {0};
+    if (is_zero(beta)) {
+        narrow(to, product, count);
+        return found;
     }
     for (int64_t done = 0; done < count; done += BATCH) {
         int64_t batch = min64(BATCH, count - done);
         half_widen(sums, to + 2 * done, batch);
-        update_floats(sums, product + done, batch, beta);
-        half_narrow(to + 2 * done, sums, batch);
+        found.in_product |= update_floats(sums, product + done, batch, beta).in_product;
+        narrow(to + 2 * done, sums, batch);
     }
+    return found;
 }
 
-static void update(const struct output *c, char *to, const char *from, int64_t count,
-                   int64_t element_size) {
+static struct specials update(const struct output *c, char *to, const char *from, int64_t count,
+                              int64_t element_size) {
     const struct type_sizes *sizes = &type_sizes[c->type];
+    enum format format = result_format(c->type, element_size);
     if (element_size != sizes->output)
-        update_halves(to, (const float *)from, count, c->beta);
-    else if (is_zero(c->beta))
-        memcpy(to, from, (size_t)(count * element_size));
-    else if (sizes->output / sizes->parts == sizeof(float))
-        update_floats(to, from, count * sizes->parts, c->beta);
-    else
-        update_doubles(to, from, count * sizes->parts, c->beta);
+        return update_halves(to, (const float *)from, count, c->beta);
+    if (is_zero(c->beta))
+        return (struct specials){!copy_is_finite(to, from, count * element_size, format)};
+    return (format == FORMAT_FLOAT ? update_floats : update_doubles)(to, from, count * sizes->parts,
+                                                                     c->beta);
+}
+
+/* A CPU multiplies by a complex alpha or beta even if its imaginary part is zero, which turns an
+ * Inf or a NaN in one part of a number into a NaN in the other. */
+static void spread(const struct output *c, char *to, const char *from, int64_t count,
+                   struct specials found) {
+    int64_t size = type_sizes[c->type].output;
+    enum format format = result_format(c->type, size);
+    bool by_alpha = found.in_product && c->drops_imaginary_alpha;
+    bool by_beta = found.in_c && !c->hermitian && c->beta[0] != 1;
+    for (int64_t at = 0; (by_alpha || by_beta) && at < count * size; at += size)
+        if (special_values(from + at, size, format)
+                ? by_alpha
+                : by_beta && special_values(to + at, size, format))
+            (format == FORMAT_FLOAT ? spread_float : spread_double)(to + at);
 }
 
 unsigned merge(const struct output *c, const struct range block[2], const char *product,
                int64_t pitch, int64_t element_size) {
     int64_t size = type_sizes[c->type].output;
+    unsigned findings = 0, float_state = host_enter_default_float_state();
     for (int64_t j = block[RIGHT].begin; j < block[RIGHT].end; j++, product += pitch) {
-        struct range rows =
-            intersect(block[LEFT], (struct range){c->part == PART_LOWER ? j : 0,
-                                                  c->part == PART_UPPER ? j + 1 : INT64_MAX});
+        struct range rows = output_rows(c, block[LEFT], j);
         if (length(rows) == 0)
             continue;
-        char *column = c->data + j * c->ld * size;
-        update(c, column + rows.begin * size,
-               product + (rows.begin - block[LEFT].begin) * element_size, length(rows),
-               element_size);
-        if (c->hermitian && rows.begin <= j && j < rows.end)
-            memset(column + j * size + size / 2, 0, (size_t)size / 2);
+        char *column = c->data + j * c->ld * size, *to = column + rows.begin * size;
+        const char *from = product + (rows.begin - block[LEFT].begin) * element_size;
+        size_t imaginary = c->hermitian && rows.begin <= j && j < rows.end ? (size_t)size / 2 : 0;
+        if (imaginary)
+            memset(column + j * size + imaginary, 0, imaginary);
+
+        struct specials found = update(c, to, from, length(rows), element_size);
+        if (found.in_product)
+            findings |= special_values(from, length(rows) * element_size,
+                                       result_format(c->type, element_size));
+        if (type_sizes[c->type].parts == 2)
+            spread(c, to, from, length(rows), found);
+        if (imaginary)
+            memset(column + j * size + imaginary, 0, imaginary);
     }
-    return 0;
+    findings |= raised_exceptions();
+    host_restore_float_state(float_state);
+    return findings;
 }

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/base/finite.h"
 #include "src/base/half.h"
 #include "src/base/host.h"
 #include "src/gpu/merge.h"
 
-enum { TILE_EDGE = 1536, TILE_DEPTH = 512, SMALL_EDGE = 16, LARGEST_ELEMENT = 16 };
+enum { TILE_EDGE = 1536, TILE_DEPTH = 512, SMALL_EDGE = 6, LARGEST_ELEMENT = 16 };
 
 static const double one[2] = {1, 0}, minus_one[2] = {-1, 0};
 
@@ -25,15 +26,10 @@ static void apply_fill(const struct operand *x, enum element_type type, int64_t 
                        char *element) {
     const struct type_sizes *sizes = &type_sizes[type];
     size_t size = (size_t)sizes->input;
-    if (row == depth && x->fill == FILL_UNIT) {
-        blas_store_scalar(type, one, element);
-    } else if (row == depth && x->fill == FILL_HERMITIAN) {
+    if (row == depth && x->fill == FILL_HERMITIAN) {
         memset(element + size / 2, 0, size / 2);
     } else if (row != depth && (row > depth) != x->lower) {
-        if (x->fill >= FILL_TRIANGULAR)
-            memset(element, 0, size);
-        else
-            memcpy(element, operand_at(x, sizes->input, depth, row), size); /* NOLINT: mirrored */
+        memcpy(element, operand_at(x, sizes->input, depth, row), size); /* NOLINT: mirrored */
         if (x->fill == FILL_HERMITIAN)
             negate_imaginary(element, sizes->input);
     }
@@ -45,6 +41,7 @@ static struct operand gather(const struct operand *x, enum element_type type, st
     const struct type_sizes *sizes = &type_sizes[type];
     int64_t height = length(x->transposed ? depth : rows),
             width = length(x->transposed ? rows : depth);
+    bool mirrors = x->fill == FILL_SYMMETRIC || x->fill == FILL_HERMITIAN;
     const char *corner = operand_at(x, sizes->input, rows.begin, depth.begin);
     for (int64_t j = 0; j < width; j++) {
         const char *from = corner + j * x->ld * sizes->input;
@@ -55,90 +52,114 @@ static struct operand gather(const struct operand *x, enum element_type type, st
             half_widen((float *)to, from, height);
         else
             memcpy(to, from, (size_t)(height * sizes->sum));
-        for (int64_t i = 0; x->fill != FILL_GENERAL && i < height; i++)
+        for (int64_t i = 0; mirrors && i < height; i++)
             apply_fill(x, type, rows.begin + (x->transposed ? j : i),
                        depth.begin + (x->transposed ? i : j), to + i * sizes->sum);
         for (int64_t i = 0; x->conjugate && i < height; i++)
             negate_imaginary(to + i * sizes->sum, sizes->sum);
     }
-    return (struct operand){
-        .data = buffer, .ld = height, .transposed = x->transposed, .lower = x->lower};
+    return (struct operand){buffer, height, x->transposed, .lower = x->lower, .fill = x->fill};
 }
 
-/* The tile is finished in the workspace before any of it is written, so C may be an operand. */
-static void compute_tile(const struct product *product, const struct range tile[2],
-                         const struct workspace *work, struct blas *blas) {
-    enum element_type type = product->c.type;
-    int64_t size = type_sizes[type].sum, rows = length(tile[LEFT]), cols = length(tile[RIGHT]);
-    struct product step = {
-        .size = {rows, cols},
-        .operand = {{{.data = work->sums, .ld = rows}, {.data = work->sums, .ld = cols}}},
-        .alpha = {1, 0},
-        .c = {work->sums, rows, {product->alpha[0], product->alpha[1]}, type},
-    };
-    bool empty = product_is_empty(product);
-    if (product->solve && !empty) {
-        struct operand b = {.data = product->c.data, .ld = product->c.ld};
-        gather(&b, type, tile[LEFT], tile[RIGHT], work->sums);
-        blas_gemm(blas, &step); /* of no depth: it only scales by alpha */
-    } else {
-        memset(work->sums, 0, (size_t)(rows * cols * size));
-    }
-    if (!empty)
-        memcpy(step.c.beta, one, sizeof one);
+/* Part of an operand as the BLAS can read it: where it lies, or with a workspace as a copy. */
+static struct operand operand_part(const struct product *product, int term, int side,
+                                   struct range rows, struct range depth,
+                                   const struct workspace *work) {
+    struct operand x = product->operand[term][side];
+    if (work)
+        return gather(&x, product->c.type, rows, depth, work->operand[side]);
+    x.data = operand_at(&x, type_sizes[product->c.type].input, rows.begin, depth.begin);
+    return x;
+}
 
-    for (int term = 0; !empty && term < product->terms; term++) {
-        memcpy(step.alpha, product->solve ? minus_one : product->alpha, sizeof step.alpha);
-        if (term && product->c.hermitian)
-            step.alpha[1] = -step.alpha[1];
-        struct range rest = product_depth(product, tile), depth;
-        while (next_piece(&rest, work->depth, false, &depth)) {
-            step.depth = length(depth);
+/* Adds the products over `depth` to step's C, which the first of them scales by its beta. */
+static void add_products(const struct product *product, const struct range block[2],
+                         struct range depth, struct product *step, const struct workspace *work,
+                         struct blas *blas) {
+    for (int term = 0; term < product->terms; term++) {
+        struct range rest = depth, piece;
+        while (next_piece(&rest, work ? work->depth : INT32_MAX, false, &piece)) {
+            step->depth = length(piece);
             for (int side = LEFT; side <= RIGHT; side++)
-                step.operand[0][side] = gather(&product->operand[term][side], type, tile[side],
-                                               depth, work->operand[side]);
-            blas_gemm(blas, &step);
+                step->operand[0][side] =
+                    operand_part(product, term, side, block[side], piece, work);
+            blas_gemm(blas, step);
+            memcpy(step->c.beta, one, sizeof one);
         }
+        step->alpha[1] *= product->c.hermitian ? -1 : 1;
     }
-    if (product->solve && !empty) {
-        int side = product_triangle(product);
-        struct operand triangle =
-            gather(&product->operand[0][side], type, tile[side], tile[side], work->operand[side]);
-        blas_trsm(blas, &step, side, &triangle);
-    }
-    merge(&product->c, tile, work->sums, rows * size, size);
 }
 
-/* Whether the BLAS's own gemm can work on the caller's memory as it is. */
-static bool is_plain_gemm(const struct product *product) {
+/* Step's C holds the block of B. The BLAS's own trmm takes the square on the diagonal, because
+ * a gemm would multiply its zeros with B's Infs and NaNs. */
+static void apply_triangle(const struct product *product, const struct range block[2],
+                           struct product *step, const struct workspace *work, struct blas *blas) {
+    int side = product_triangle(product);
+    struct range square = block[side];
+    struct range rest = product->operand[0][side].lower
+                            ? (struct range){0, square.begin}
+                            : (struct range){square.end, product->depth};
+    memcpy(step->c.beta, product->solve ? product->alpha : one, sizeof one);
+    if (product->solve) {
+        memcpy(step->alpha, minus_one, sizeof one);
+        add_products(product, block, rest, step, work, blas);
+        memcpy(step->alpha, step->c.beta, sizeof one);
+    }
+    struct operand triangle = operand_part(product, 0, side, square, square, work);
+    blas_triangular(blas, step, side, &triangle);
+    if (!product->solve)
+        add_products(product, block, rest, step, work, blas);
+}
+
+/* Computes a block into `c`, which starts at the block's corner. */
+static void compute(const struct product *product, const struct range block[2], struct output c,
+                    const struct workspace *work, struct blas *blas) {
+    struct product step = {.size = {length(block[LEFT]), length(block[RIGHT])},
+                           .alpha = {product->alpha[0], product->alpha[1]},
+                           .c = c,
+                           .solve = product->solve};
+    if (product_triangle(product) >= 0)
+        apply_triangle(product, block, &step, work, blas);
+    else
+        add_products(product, block, (struct range){0, product->depth}, &step, work, blas);
+}
+
+/* The tile is finished in the workspace before any of it is written. Returns merge's findings. */
+static unsigned compute_tile(const struct product *product, const struct range tile[2],
+                             const struct workspace *work, struct blas *blas) {
+    enum element_type type = product->c.type;
+    int64_t size = type_sizes[type].sum, rows = length(tile[LEFT]);
+    bool empty = product_is_empty(product);
+    if (product_triangle(product) >= 0 && !empty)
+        gather(&(struct operand){product->c.data, product->c.ld}, type, tile[LEFT], tile[RIGHT],
+               work->sums);
+    else
+        memset(work->sums, 0, (size_t)(rows * length(tile[RIGHT]) * size));
+    if (!empty)
+        compute(product, tile, (struct output){work->sums, rows, {1, 0}, type}, work, blas);
+    return merge(&product->c, tile, work->sums, rows * size, size);
+}
+
+/* Whether the BLAS can work on the caller's memory as it is. */
+static bool needs_no_copies(const struct product *product) {
     bool plain = product->c.type <= TYPE_Z && product->c.part == PART_ALL &&
                  !product_is_empty(product) && max64(product->c.ld, product->depth) <= INT32_MAX;
     for (int side = LEFT; side <= RIGHT; side++) {
         const struct operand *x = &product->operand[0][side];
-        plain &= x->fill == FILL_GENERAL && max64(x->ld, product->size[side]) <= INT32_MAX;
+        plain &= x->fill != FILL_SYMMETRIC && x->fill != FILL_HERMITIAN &&
+                 max64(x->ld, product->size[side]) <= INT32_MAX;
     }
     return plain;
 }
 
-static void plain_gemm(const struct product *product, const struct range block[2],
-                       struct blas *blas) {
-    int64_t size = type_sizes[product->c.type].input;
-    struct product part = *product;
-    for (int side = LEFT; side <= RIGHT; side++) {
-        part.size[side] = length(block[side]);
-        part.operand[0][side].data =
-            operand_at(&product->operand[0][side], size, block[side].begin, 0);
-    }
-    part.c.data += (block[LEFT].begin + block[RIGHT].begin * part.c.ld) * size;
-    blas_gemm(blas, &part);
-}
-
-static void compute_tiles(const struct product *product, const struct range block[2],
-                          struct blas *blas) {
+/* Returns the exceptions that it raised. */
+static unsigned compute_tiles(const struct product *product, const struct range block[2],
+                              struct blas *blas) {
     int64_t size = type_sizes[product->c.type].sum;
     int64_t longest = max64(length(block[LEFT]), length(block[RIGHT]));
-    struct workspace work = {.edge = min64(longest, product->solve ? TILE_DEPTH : TILE_EDGE),
-                             .depth = min64(product->depth, TILE_DEPTH)};
+    struct workspace work = {
+        .edge = min64(longest, product_triangle(product) >= 0 ? TILE_DEPTH : TILE_EDGE),
+        .depth = min64(product->depth, TILE_DEPTH)};
 
     /* Without memory the work is slower, in small tiles on the stack, but it is still done. */
     _Alignas(16) char small[3 * SMALL_EDGE * SMALL_EDGE * LARGEST_ELEMENT];
@@ -150,26 +171,31 @@ static void compute_tiles(const struct product *product, const struct range bloc
     work.operand[LEFT] = work.sums + work.edge * work.edge * size;
     work.operand[RIGHT] = work.operand[LEFT] + work.edge * work.depth * size;
 
+    unsigned findings = 0;
     struct range cols_left = block[RIGHT], rows, cols;
     while (next_piece(&cols_left, work.edge, product_descends(product, RIGHT), &cols)) {
         struct range rows_left = block[LEFT];
         while (next_piece(&rows_left, work.edge, product_descends(product, LEFT), &rows)) {
             struct range tile[2] = {rows, cols};
             if (output_clip(&product->c, tile))
-                compute_tile(product, tile, &work, blas);
+                findings |= compute_tile(product, tile, &work, blas);
         }
     }
     free(large);
+    return (findings & EXCEPTIONS) | raised_exceptions();
 }
 
 void fallback_block(const struct product *product, const struct range block[2], struct blas *blas) {
-    if (is_plain_gemm(product)) {
-        plain_gemm(product, block, blas);
+    if (needs_no_copies(product)) {
+        struct output c = product->c;
+        c.data += (block[LEFT].begin + block[RIGHT].begin * c.ld) * type_sizes[c.type].output;
+        compute(product, block, c, NULL, blas);
         return;
     }
     unsigned float_state = host_enter_default_float_state();
-    compute_tiles(product, block, blas);
+    unsigned exceptions = compute_tiles(product, block, blas);
     host_restore_float_state(float_state);
+    host_raise_exceptions((int)exceptions);
 }
 
 void fallback_group(const struct product_group *group, struct blas *blas) {

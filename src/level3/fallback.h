@@ -1,5 +1,6 @@
-/* Computes any product with the CPU BLAS's gemm and trsm alone. It serves the routines that the
- * program's BLAS lacks, and finishes what a failed GPU left undone. */
+/* Computes any product with the CPU BLAS's gemm, trmm and trsm alone. It serves the routines that
+ * the program's BLAS lacks, and finishes what the GPU left undone. Like a BLAS, it raises
+ * floating-point exceptions. */
 #ifndef GPUBLAS_FALLBACK_H
 #define GPUBLAS_FALLBACK_H
 

@@ -1,8 +1,12 @@
 #include "task.h"
 
 #include "cost.h"
+#include "exceptions.h"
 #include "fallback.h"
+#include "overlap.h"
 #include "schedule.h"
+#include "src/base/finite.h"
+#include "src/base/host.h"
 #include "src/route/route.h"
 
 struct batch_task {
@@ -10,7 +14,7 @@ struct batch_task {
     const struct product_batch *batch;
     struct gpu_capacity capacity;
     struct layout layout;
-    int64_t merged;
+    bool overlap; /* found when it was about to run */
 };
 
 static double cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
@@ -29,41 +33,102 @@ static int64_t plan(struct task *task, struct gpu_capacity capacity) {
                                                                    : 0;
 }
 
-static void submit_step(void *queue, const struct product *product, const struct step *step) {
-    (void)product;
-    queue_submit(queue, step);
+/* The kernels multiply a triangle's zeros too, so an Inf or a NaN in the B of a trmm would spoil
+ * rows that do not depend on it. Nor could the B of a trsm be asked for its share in an exception,
+ * once overwritten. So either must be finite. */
+static bool reads_c(const struct product *product, const struct transfer *upload) {
+    const struct output *c = &product->c;
+    int64_t size = type_sizes[c->type].output, offset = upload->from.data - c->data;
+    return product_triangle(product) >= 0 && upload->from.pitch == c->ld * size && offset >= 0 &&
+           offset / size / c->ld < product->size[RIGHT] &&
+           offset / size % c->ld < product->size[LEFT];
+}
+
+static void submit_step(void *queue, const struct product *product, const struct step *given) {
+    struct step step = *given;
+    if (step.stream == STREAM_UP) {
+        step.transfer.from.type = product->c.type;
+        step.transfer.from.finite_only = reads_c(product, &step.transfer);
+    } else if (step.stream == STREAM_DOWN) {
+        bool is_herk = product->c.hermitian && product->terms == 1;
+        step.transfer.to.c.drops_imaginary_alpha =
+            product->alpha[1] == 0 && !is_herk && !product->solve;
+    }
+    queue_submit(queue, &step);
 }
 
 static enum reason run(struct task *task, struct queue *queue) {
     struct batch_task *self = (struct batch_task *)task;
+    for (int64_t i = 0; i < self->batch->count; i++)
+        if (!all_finite(self->batch->groups[i].shape.alpha, sizeof(double[2]), FORMAT_DOUBLE))
+            return REASON_VALUES;
+    self->overlap = members_overlap(self->batch);
+    if (self->overlap)
+        return REASON_VALUES;
     schedule_batch(self->batch, &self->capacity, &self->layout, queue_workspace(queue),
                    (struct sink){submit_step, queue});
     return REASON_NONE;
 }
 
+struct review {
+    struct inquiry inquiry;
+    int64_t merged;
+};
+
 /* C was written piece by piece, once each, so the CPU takes over at the first missing piece. */
-static void recover_step(void *context, const struct product *product, const struct step *step) {
-    struct batch_task *self = context;
-    if (step->stream == STREAM_DOWN && self->merged-- <= 0)
-        fallback_block(product, step->transfer.to.block, self->task.blas);
+static void review_step(void *context, const struct product *product, const struct step *step) {
+    struct review *review = context;
+    if (step->stream != STREAM_DOWN)
+        return;
+    if (review->merged-- > 0)
+        inquire(&review->inquiry, product, step->transfer.to.block);
+    else
+        fallback_block(product, step->transfer.to.block, review->inquiry.blas);
 }
 
 static bool finish(struct task *task, const struct progress *progress) {
     struct batch_task *self = (struct batch_task *)task;
-    if (progress->failed && progress->downloads == 0)
+    if (progress->downloads == 0)
         return false;
-    self->merged = progress->downloads;
-    if (progress->failed)
+    host_enter_default_float_state(); /* so that only the CPU's share raises anything */
+    struct review review = {{task->blas, progress->findings}, progress->downloads};
+    if (progress->failed || progress->findings & (HAS_INFINITY | HAS_NAN))
         schedule_batch(self->batch, &self->capacity, &self->layout, (struct workspace){0},
-                       (struct sink){recover_step, self});
+                       (struct sink){review_step, &review});
     for (int64_t i = 0; i < self->batch->count; i++)
         if (product_is_empty(&self->batch->groups[i].shape))
             fallback_group(&self->batch->groups[i], task->blas);
+    task->exceptions = (int)(inquiry_close(&review.inquiry) | raised_exceptions());
     return true;
 }
 
-struct outcome route_batch(const char *name, const struct product_batch *batch, struct blas *blas) {
+static struct batch_task task_of(const char *name, const struct product_batch *batch,
+                                 struct blas *blas) {
     static const struct task_kind kind = {cpu_seconds, gpu_seconds, plan, run, finish};
-    struct batch_task self = {{&kind, name, blas, .empty = batch_flops(batch) == 0}, batch};
-    return route(&self.task);
+    return (struct batch_task){{&kind, name, blas, .empty = batch_flops(batch) == 0}, batch};
+}
+
+/* Gives the first reason that a member with work in it had for staying on the CPU. */
+static struct outcome route_in_turn(const char *name, const struct product_batch *batch,
+                                    struct blas *blas) {
+    struct outcome all = {REASON_NONE, true};
+    for (int64_t g = 0; g < batch->count; g++) {
+        for (int64_t i = 0; i < batch->groups[g].members; i++) {
+            struct product_group member = {member_of(&batch->groups[g], i), 1};
+            struct product_batch alone = {&member, 1};
+            struct batch_task self = task_of(name, &alone, blas);
+            struct outcome outcome = route(&self.task);
+            if (!outcome.computed)
+                fallback_group(&member, blas);
+            if (all.reason == REASON_NONE && !self.task.empty)
+                all.reason = outcome.reason;
+        }
+    }
+    return all;
+}
+
+struct outcome route_batch(const char *name, const struct product_batch *batch, struct blas *blas) {
+    struct batch_task self = task_of(name, batch, blas);
+    struct outcome outcome = route(&self.task);
+    return self.overlap ? route_in_turn(name, batch, blas) : outcome;
 }

@@ -279,7 +279,7 @@ void example_prepare(struct example *e) {
         e->m = e->n;
     if (example_is(e, "symm hemm trmm trsm"))
         e->k = e->side == 'L' ? e->m : e->n;
-    if (example_is(e, "trmm trsm") && e->data == SPECIALS)
+    if (example_is(e, "trmm trsm") && e->data == SPECIALS) /* specials.c has those */
         e->data = REALS;
     e->expected = values_new(e->m, e->n);
     e->bound = calloc((size_t)e->m * (size_t)e->n + 1, sizeof *e->bound);
