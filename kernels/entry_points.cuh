@@ -2,6 +2,8 @@
 // SingleMath, DoubleMath, HalfMath and BFloatMath, and defined MULTIPLY_KERNEL.
 #pragma once
 
+#include "move/copy.cuh"
+#include "move/swap.cuh"
 #include "multiply/pack.cuh"
 #include "triangular/solve.cuh"
 
@@ -26,3 +28,12 @@ KERNEL(solve_s, solve_args, 2, solve<float>)
 KERNEL(solve_d, solve_args, 2, solve<double>)
 KERNEL(solve_c, solve_args, 2, solve<Complex<float>>)
 KERNEL(solve_z, solve_args, 1, solve<Complex<double>>)
+
+KERNEL(copy_s, copy_args, 4, copy_tile<float>)
+KERNEL(copy_d, copy_args, 4, copy_tile<double>)
+KERNEL(copy_c, copy_args, 4, copy_tile<Complex<float>>)
+KERNEL(copy_z, copy_args, 4, copy_tile<Complex<double>>)
+
+KERNEL(swap_4, swap_args, 2, swap_rows<float>)
+KERNEL(swap_8, swap_args, 2, swap_rows<double>)
+KERNEL(swap_16, swap_args, 1, swap_rows<Complex<double>>)

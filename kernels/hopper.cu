@@ -57,3 +57,7 @@ SMALL_KERNEL(multiply_narrow_d, DoubleMath, double, HOPPER_NARROW_COLS, HOPPER_N
 MULTIPLY_KERNEL(multiply_small_h, HalfMath::Small, Half)
 MULTIPLY_KERNEL(multiply_small_sh, HalfMath::Small, float)
 MULTIPLY_KERNEL(multiply_small_sb, BFloatMath::Small, float)
+
+extern "C" __global__ void choose_spares(const __grid_constant__ spares args) {
+    list_as_spare(args);
+}

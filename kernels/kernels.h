@@ -11,6 +11,12 @@ typedef char *device_address;
 typedef uint64_t device_address;
 #endif
 
+#ifdef __CUDACC__
+#define HOST_AND_DEVICE __device__ inline
+#else
+#define HOST_AND_DEVICE static inline
+#endif
+
 enum {
     BLOCK_THREADS = 256, /* threads that compute, unless said otherwise */
     PACK_ROWS = 128,     /* a packed operand is a run of tiles of this many rows */
@@ -20,6 +26,8 @@ enum {
     SOLVE_COLUMNS = 32, /* right-hand sides per block */
     OUTPUT_RUN = 8,     /* columns of C and D are padded to this many elements */
     SPLIT_TILES = 1024, /* most tiles that one launch splits along k */
+    COPY_TILE = 32,     /* rows and columns that one block copies */
+    SWAP_COLUMNS = 8,   /* that a block swaps at once */
 
     HOPPER_THREADS = BLOCK_THREADS + 128,
     HOPPER_SHARED_BYTES = 193 * 1024,
@@ -38,26 +46,47 @@ enum {
 /* What the triangle that is not stored stands for. */
 enum fill { FILL_GENERAL, FILL_SYMMETRIC, FILL_HERMITIAN, FILL_TRIANGULAR, FILL_UNIT };
 
-/* A rows x depth matrix as it arrived. Columns start on 16-byte boundaries. */
+/* A rows x depth matrix as it lies in memory. */
 struct raw_matrix {
     device_address data;
     int32_t ld;
     int32_t rows, depth;
     uint8_t transposed; /* depth is the contiguous direction */
     uint8_t conjugate;
-    uint8_t fill; /* anything but FILL_GENERAL makes this a square on the diagonal */
+    uint8_t fill; /* a triangle's diagonal starts at its corner */
     uint8_t lower;
 };
 
-struct pack_args {
-    struct raw_matrix source;
-    device_address packed;
-    int64_t tile_bytes; /* from one tile of PACK_ROWS rows to the next */
-    double scale[2];    /* complex operands only */
-    uint8_t right;      /* the operand whose rows are the columns of C */
-    uint8_t is_complex;
+/* The elements of a result that are written: begin <= row - column < end. */
+struct mask {
+    int32_t begin, end;
+    uint8_t real_diagonal;
 };
-#define pack_args_ADDRESSES .source.data = 1, .packed = 1
+
+enum { MASK_OPEN = 1 << 30 }; /* as the end, or negated as the beginning, it holds nothing back */
+
+HOST_AND_DEVICE int is_triangular(struct mask mask) {
+    return mask.begin != -MASK_OPEN || mask.end != MASK_OPEN;
+}
+
+/* Packs the source from (first_row, first_depth) on. */
+struct pack_job {
+    struct raw_matrix source;
+    int32_t first_row, first_depth;
+    device_address packed;
+    int64_t tile_bytes;   /* from one tile of PACK_ROWS rows to the next */
+    int32_t tiles, steps; /* blocks along the rows and along the depth */
+    uint8_t right;        /* the operand whose rows are the columns of C */
+    uint8_t is_complex;
+    uint8_t spread; /* the left operand of any update but UPDATE_PADDED */
+};
+
+/* The second job may have no blocks. */
+struct pack_args {
+    struct pack_job jobs[2];
+};
+#define pack_args_ADDRESSES                                                                        \
+    .jobs = {{.source.data = 1, .packed = 1}, {.source.data = 1, .packed = 1}}
 
 /* A triangular operand lets each tile skip the depth that holds only zeros. */
 enum band_kind { BAND_FULL, BAND_ENDS, BAND_BEGINS };
@@ -68,7 +97,21 @@ struct band {
     uint8_t right; /* t counts columns, not rows */
 };
 
-/* D = alpha * (left * right^T + C), in real elements. With c = 0, C is not read. */
+/* What becomes of P = left * right^T. With c = 0, C is not read. */
+enum update {
+    UPDATE_PADDED, /* D = alpha * (P + C), in aligned columns of whole OUTPUT_RUNs; alpha is real */
+    UPDATE_REAL,   /* D = alpha * P + beta * C, element by element, within the mask */
+    UPDATE_COMPLEX
+};
+
+/* Multiprocessors that a multiply leaves free: how many, and a list of their int32_t numbers. */
+struct spares {
+    device_address list;
+    int32_t count;
+};
+#define spares_ADDRESSES .list = 1
+
+/* Sizes count real elements. A mask's triangle reaches every row and column. */
 struct multiply_args {
     device_address left, right;
     int64_t tile_bytes;
@@ -76,16 +119,28 @@ struct multiply_args {
     int32_t ldc, ldd;
     int32_t rows, cols, depth;
     struct band band;
+    uint8_t update;
+    struct mask mask;
+    int32_t tiles;
     int32_t whole_tiles; /* the tiles after these are each cut into slices along k */
     int32_t slices;
     device_address partial_sums;
-    device_address counters; /* one for each split tile; zero before and after */
-    double alpha;
+    device_address
+        counters; /* for each split tile, and one for the spares; zero before and after */
+    struct spares spares;
+    double alpha[2], beta[2];
 };
 #define multiply_args_ADDRESSES                                                                    \
-    .left = 1, .right = 1, .c = 1, .d = 1, .partial_sums = 1, .counters = 1
+    .left = 1, .right = 1, .c = 1, .d = 1, .partial_sums = 1, .counters = 1, .spares.list = 1
 
-/* X = inverse(triangle) * (alpha * B - X), for `count` right-hand sides. */
+/* Squares in the first `rows` rows of a lower triangle that is `cols` squares wide. */
+HOST_AND_DEVICE int32_t triangle_squares(int32_t rows, int32_t cols) {
+    int32_t order = rows < cols ? rows : cols;
+    return order * (order + 1) / 2 + (rows - order) * cols;
+}
+
+/* X = inverse(triangle) * (alpha * B - X), for `count` right-hand sides. If X is B, nothing is
+ * subtracted. */
 struct solve_args {
     struct raw_matrix triangle;
     device_address b, x;
@@ -95,5 +150,24 @@ struct solve_args {
     double alpha[2];
 };
 #define solve_args_ADDRESSES .triangle.data = 1, .b = 1, .x = 1
+
+/* With no data, `from` holds one value on its diagonal and another elsewhere. */
+struct copy_args {
+    struct raw_matrix from;
+    device_address to;
+    int32_t ld;
+    struct mask mask;
+    double diagonal[2], elsewhere[2];
+};
+#define copy_args_ADDRESSES .from.data = 1, .to = 1
+
+/* Row i trades places with row pivots[i] - origin, for first <= i < end. */
+struct swap_args {
+    struct raw_matrix matrix;
+    device_address pivots;
+    int32_t first, end, origin;
+    uint8_t backwards;
+};
+#define swap_args_ADDRESSES .matrix.data = 1, .pivots = 1
 
 #endif

@@ -46,8 +46,15 @@ struct Barrier {
     }
 };
 
+// Orders this thread's ordinary accesses to shared memory before those of later bulk copies.
+DEVICE void fence_async_proxy() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// New barriers are used by the cluster's other blocks, and by bulk copies.
 DEVICE void publish_barriers() {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    fence_async_proxy();
 }
 
 DEVICE void sync_cluster() {
@@ -68,6 +75,23 @@ DEVICE void bulk_copy(void *to, const void *from, int bytes, Barrier &landed) {
             "l"(from), "r"(bytes), "r"(shared_address(&landed)), "h"(uint16_t((1 << Blocks) - 1))
             : "memory");
 #undef BULK_COPY
+}
+
+// Both the address and the size are multiples of 16.
+DEVICE void bulk_prefetch(const void *from, int bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
+}
+
+// The same value, from which the compiler can reuse no earlier result.
+DEVICE int opaque(int x) {
+    asm volatile("" : "+r"(x));
+    return x;
+}
+
+DEVICE int multiprocessor() {
+    int number;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(number));
+    return number;
 }
 
 template <int Registers>

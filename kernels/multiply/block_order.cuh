@@ -15,15 +15,49 @@ struct BlockOrder {
     static constexpr int kGroupRows = 8;
     static constexpr int kCols = Math::kTileCols * Math::kCluster;
 
+    struct Place {
+        int down, across;
+    };
+
     const multiply_args &args;
-    int tile_rows, tile_cols;
 
-    DEVICE explicit BlockOrder(const multiply_args &args)
-        : args(args), tile_rows((args.rows + Math::kTileRows - 1) / Math::kTileRows),
-          tile_cols((args.cols + kCols - 1) / kCols) {}
-
-    DEVICE int split_tiles() const { return tile_rows * tile_cols - args.whole_tiles; }
+    DEVICE int split_tiles() const { return args.tiles - args.whole_tiles; }
     DEVICE int size() const { return args.whole_tiles + split_tiles() * args.slices; }
+
+    static DEVICE int count(unsigned size, unsigned each) { return (size + each - 1) / each; }
+
+    static DEVICE Place in_rectangle(int index, int rows, int cols) {
+        int top = index / (kGroupRows * cols) * kGroupRows;
+        int height = min(kGroupRows, rows - top), within = index - top * cols;
+        return {top + within % height, within / height};
+    }
+
+    // A group of rows is a rectangle, and then a small triangle.
+    static DEVICE Place in_lower_triangle(int index, int rows, int cols) {
+        int top = 0;
+#pragma unroll 1
+        while (triangle_squares(top + kGroupRows, cols) <= index)
+            top += kGroupRows;
+        int height = min(kGroupRows, rows - top), within = index - triangle_squares(top, cols);
+        if (within < top * height)
+            return {top + within % height, within / height};
+        within -= top * height;
+#pragma unroll 1
+        for (; within >= height; top++)
+            within -= height--;
+        return {top + within, top};
+    }
+
+    // A triangle is covered with squares. Of complex elements, a square is two tiles.
+    DEVICE Place place(int tile) const {
+        int cols = count(args.cols, kCols);
+        bool lower = args.mask.begin != -MASK_OPEN;
+        if (sizeof(typename Math::Packed) == 2 || !is_triangular(args.mask))
+            return in_rectangle(tile, count(args.rows, Math::kTileRows), cols);
+        int two = args.update == UPDATE_COMPLEX, rows = count(args.rows >> two, Math::kTileRows);
+        Place at = in_lower_triangle(tile >> two, lower ? rows : cols, lower ? cols : rows);
+        return {((lower ? at.down : at.across) << two) + (tile & two), lower ? at.across : at.down};
+    }
 
     DEVICE Work operator[](int index) const {
         Work work{};
@@ -36,9 +70,7 @@ struct BlockOrder {
             slices = args.slices;
         }
 
-        int top = tile / (kGroupRows * tile_cols) * kGroupRows;
-        int height = min(kGroupRows, tile_rows - top), within = tile - top * tile_cols;
-        int down = top + within % height, across = within / height;
+        auto [down, across] = place(tile);
         work.row = down * Math::kTileRows;
         work.col = across * kCols;
 
@@ -47,6 +79,7 @@ struct BlockOrder {
             min(max(band.offset + (band.right ? across : down) * band.stride, 0), args.depth);
         int begin = (band.kind == BAND_BEGINS ? edge : 0) / Math::kStepDepth;
         int steps = (band.kind == BAND_ENDS ? edge : args.depth) / Math::kStepDepth - begin;
+        steps = work.row < args.rows ? steps : 0; // the lower half of a last square
         work.first_step = begin + steps * work.slice / slices;
         work.steps = begin + steps * (work.slice + 1) / slices - work.first_step;
         return work;

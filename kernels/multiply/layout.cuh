@@ -15,6 +15,13 @@ DEVICE int dealt(int lane, int i) {
     return i / Run * (Lanes * Run) + lane * Run + i % Run;
 }
 
+// A thread's rows of C come in runs, for the sake of vectors. Where C may have any alignment, the
+// left operand is packed spread: then neighbouring lanes have neighbouring elements of Parts rows.
+template <int Run, int Parts>
+DEVICE int spread_row(unsigned row) {
+    return row / (8 * Run) * (8 * Run) + dealt<8, Parts>(row / Run % 8, row % Run);
+}
+
 // One operand's side of the tile. A slice is the depth of one instruction. A step is packed warp
 // by warp in the order it is read, so that a warp's vector loads are consecutive and free of bank
 // conflicts, and so that a small tile's step is one piece of it.

@@ -4,6 +4,7 @@
 
 #include "parts/bulk_stream.cuh"
 #include "parts/epilogue.cuh"
+#include "spares.cuh"
 
 // One thread of each warpgroup, together: the block starts with 168 registers a thread.
 constexpr int kRegisterPool = 3 * 168;
@@ -13,21 +14,27 @@ DEVICE void multiply_hopper(const multiply_args &args) {
     extern __shared__ __align__(1024) char shared[]; // the swizzle pattern is 1024 bytes long
     static_assert(sizeof(StageRing<Math>) <= StageRing<Math>::kSharedBytes);
     auto &ring = *reinterpret_cast<StageRing<Math> *>(shared);
+    // Blocks in clusters, and those that share a multiprocessor, have no spares.
+    constexpr bool kLarge = StageRing<Math>::kLarge, kSpares = kLarge && Math::kCluster == 1;
     if (threadIdx.x == 0)
         ring.init();
+    if (kSpares && threadIdx.x / 32 == 1)
+        choose_worker(args, ring.worker);
     if (Math::kCluster > 1)
         sync_cluster();
     else
         __syncthreads();
 
-    constexpr bool kLarge = StageRing<Math>::kLarge; // a small block has registers to spare
     int rank = blockIdx.x % Math::kCluster;
-    int first = blockIdx.x / Math::kCluster, stride = gridDim.x / Math::kCluster;
+    int first = kSpares ? ring.worker : blockIdx.x / Math::kCluster;
+    int stride = kSpares ? gridDim.x - args.spares.count : gridDim.x / Math::kCluster;
+    if (kSpares && first >= stride)
+        return;
     if (threadIdx.x >= Math::kThreads) {
-        if constexpr (kLarge)
+        if constexpr (kLarge) // a small block has registers to spare
             shrink_registers<kRegisterPool - 2 * Math::kRegisters>();
         if (threadIdx.x == Math::kThreads) {
-            BlockOrder<Math> order(args);
+            BlockOrder<Math> order{args};
             BulkProducer<Math> producer{ring};
             for (int index = first; index < order.size(); index += stride)
                 producer.copy(order, order[index], rank);
@@ -35,13 +42,16 @@ DEVICE void multiply_hopper(const multiply_args &args) {
     } else {
         if constexpr (kLarge)
             grow_registers<Math::kRegisters>();
-        BlockOrder<Math> order(args);
+        BlockOrder<Math> order{args};
         BulkFeed<Math> feed{ring};
         for (int index = first; index < order.size(); index += stride) {
             Work work = order[index];
             typename Math::Sums sums;
             sums.clear();
             Math::consume(feed, sums, work.steps);
+            // Widening FP32 leaves the main loop no registers to keep the work in.
+            if constexpr (kLarge && sizeof(typename Math::Packed) == 4)
+                work = order[opaque(index)];
             epilogue<Math, Out>(args, work, rank, sums, ring.flag);
         }
     }

@@ -38,7 +38,7 @@ DEVICE void multiply_portable(const multiply_args &args) {
     __shared__ typename RegisterFeed<Math>::Stages a_stages, b_stages;
     __shared__ bool flag;
 
-    BlockOrder<Math> order(args);
+    BlockOrder<Math> order{args};
     Work work = order[blockIdx.x];
     RegisterFeed<Math> feed{GlobalStream<Math>(order.packed(args.left, work.row, work)),
                             GlobalStream<Math>(order.packed(args.right, work.col, work)), a_stages,

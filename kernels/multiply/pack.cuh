@@ -2,6 +2,7 @@
 // symmetric fill, triangle masks and complex numbers all end here.
 #pragma once
 
+#include "layout.cuh"
 #include "parts/iterator.cuh"
 #include "parts/scalar.cuh"
 #include "parts/tile.cuh"
@@ -15,25 +16,24 @@ struct Packer {
     using Tile = TileAllocation<Source, PACK_ROWS, kDepth, sizeof(Source) == 2 ? 2 : 1>;
     static_assert(kDepth % Math::kStepDepth == 0);
 
-    const pack_args &args;
+    const pack_job &job;
     TileView<Source> tile;
-    int row, depth; // of this block's corner, in packed elements
+    int row, depth; // of this block's corner in the source
 
-    // A general real matrix is read in vectors along its contiguous direction.
-    template <bool Transposed>
-    DEVICE void load_general() const {
-        constexpr int kVector = kVectorBytes / sizeof(Source);
-        constexpr int kAcross = (Transposed ? kDepth : PACK_ROWS) / kVector;
-        constexpr int kLines = BLOCK_THREADS / kAcross, kAccesses = kPerThread / kVector;
-        const raw_matrix &source = args.source;
-        int inner = threadIdx.x % kAcross * kVector, outer = threadIdx.x / kAcross;
+    // A general real matrix is read in runs along its contiguous direction.
+    template <bool Transposed, int Run>
+    DEVICE void load_runs() const {
+        constexpr int kAcross = (Transposed ? kDepth : PACK_ROWS) / Run;
+        constexpr int kLines = BLOCK_THREADS / kAcross, kAccesses = kPerThread / Run;
+        const raw_matrix &source = job.source;
+        int inner = threadIdx.x % kAcross * Run, outer = threadIdx.x / kAcross;
         int first = (Transposed ? depth : row) + inner, line = (Transposed ? row : depth) + outer;
         int valid = (Transposed ? source.depth : source.rows) - first;
         int lines = valid <= 0 ? 0 : Transposed ? source.rows : source.depth;
 
-        TileIterator<const Source> from{reinterpret_cast<Source *>(source.data) + first +
-                                            int64_t(line) * source.ld,
-                                        kLines * source.ld};
+        TileIterator<const Source, Run> from{reinterpret_cast<Source *>(source.data) + first +
+                                                 int64_t(line) * source.ld,
+                                             kLines * int64_t(source.ld)};
         Fragment<Source, kPerThread> fetched;
         fetched.clear();
         iterator_load(from, fetched, predicates_below<kAccesses>(line, kLines, lines));
@@ -41,13 +41,18 @@ struct Packer {
         TileView<Source> to = Transposed ? tile.transposed() : tile;
 #pragma unroll
         for (int i = 0; i < kPerThread; i++)
-            to.at(inner + i % kVector, outer + i / kVector * kLines) =
-                i % kVector < valid ? fetched[i] : Source{};
+            to.at(inner + i % Run, outer + i / Run * kLines) =
+                i % Run < valid ? fetched[i] : Source{};
+    }
+
+    template <int Run>
+    DEVICE void load_general() const {
+        return job.source.transposed ? load_runs<true, Run>() : load_runs<false, Run>();
     }
 
     template <int Rows, int Depth, typename Visit>
     DEVICE void for_each_element(Visit visit) const {
-        bool transposed = args.source.transposed;
+        bool transposed = job.source.transposed;
 #pragma unroll 4
         for (int i = threadIdx.x; i < Rows * Depth; i += BLOCK_THREADS)
             visit(transposed ? i / Depth : i % Rows, transposed ? i % Depth : i / Rows);
@@ -55,7 +60,7 @@ struct Packer {
 
     DEVICE void load_structured() const {
         for_each_element<PACK_ROWS, kDepth>([&](int i, int l) {
-            tile.at(i, l) = element_at<Source>(args.source, row + i, depth + l);
+            tile.at(i, l) = element_at<Source>(job.source, row + i, depth + l);
         });
     }
 
@@ -66,9 +71,7 @@ struct Packer {
         using Number = Complex<Source>;
         constexpr int kRowsEach = Right ? 1 : 2;
         for_each_element<PACK_ROWS / kRowsEach, kDepth / 2>([&](int i, int l) {
-            Number x = element_at<Number>(args.source, row / kRowsEach + i, depth / 2 + l);
-            if (depth / 2 + l < args.source.depth)
-                x = Scalar<Number>::scale(args.scale, x);
+            Number x = element_at<Number>(job.source, row + i, depth + l);
             tile.at(kRowsEach * i, 2 * l) = x.re;
             tile.at(kRowsEach * i, 2 * l + 1) = Right ? x.im : -x.im;
             if (!Right) {
@@ -78,45 +81,60 @@ struct Packer {
         });
     }
 
+    // Only the pipeline packs 16-bit operands, and it aligns their columns.
     DEVICE void load() const {
+        constexpr int kVector = kVectorBytes / sizeof(Source);
         if constexpr (std::is_floating_point_v<Source>) {
-            if (args.is_complex)
-                return args.right ? load_complex<true>() : load_complex<false>();
-            if (args.source.fill != FILL_GENERAL)
+            if (job.is_complex)
+                return job.right ? load_complex<true>() : load_complex<false>();
+            if (job.source.fill != FILL_GENERAL)
                 return load_structured();
+            if (uintptr_t(job.source.data) % kVectorBytes || job.source.ld % kVector)
+                return load_general<1>();
         }
-        return args.source.transposed ? load_general<true>() : load_general<false>();
+        return load_general<kVector>();
     }
 
-    template <bool Right>
-    DEVICE void store() const {
+    // Spread is the parts of an element, or for an operand that is not spread, a whole run.
+    template <bool Right, int Spread = Math::kRun>
+    DEVICE void store(Packed *to) const {
         constexpr int kVector = kVectorBytes / sizeof(Packed);
         Fragment<Packed, kPerThread> ordered;
 #pragma unroll
         for (int i = 0; i < kPerThread; i++) {
             Coordinate at = Math::template Side<Right>::locate(
                 (i / kVector * BLOCK_THREADS + threadIdx.x) * kVector + i % kVector);
+            if constexpr (Spread != Math::kRun)
+                at.row = spread_row<Math::kRun, Spread>(at.row);
             ordered[i] = convert<Packed>(tile.at(at.row, at.depth));
         }
-        Packed *start = reinterpret_cast<Packed *>(args.packed + row / PACK_ROWS * args.tile_bytes);
-        iterator_store(TileIterator<Packed>{start + depth * PACK_ROWS + threadIdx.x * kVector,
-                                            BLOCK_THREADS * kVector},
+        iterator_store(TileIterator<Packed>{to + threadIdx.x * kVector, BLOCK_THREADS * kVector},
                        ordered);
     }
 };
 
-// blockIdx.x follows the source's contiguous direction, so neighbouring blocks read neighbours.
+// Blocks follow the source's contiguous direction, so neighbouring blocks read neighbours.
 template <typename Source, typename Math>
 DEVICE void pack(const pack_args &args) {
     using Block = Packer<Source, Math>;
     __shared__ typename Block::Tile tile;
-    bool transposed = args.source.transposed;
-    Block block{args, tile.view(), int(transposed ? blockIdx.y : blockIdx.x) * PACK_ROWS,
-                int(transposed ? blockIdx.x : blockIdx.y) * Block::kDepth};
+    unsigned first_blocks = args.jobs[0].tiles * args.jobs[0].steps;
+    bool second = blockIdx.x >= first_blocks;
+    const pack_job &job = args.jobs[second];
+    unsigned index = blockIdx.x - (second ? first_blocks : 0);
+    int down = job.source.transposed ? index / job.steps : index % job.tiles;
+    int step = job.source.transposed ? index % job.steps : index / job.tiles;
+
+    Block block{job, tile.view(),
+                job.first_row + down * (PACK_ROWS >> (job.is_complex && !job.right)),
+                job.first_depth + step * (Block::kDepth >> job.is_complex)};
     block.load();
     __syncthreads();
-    if (args.right)
-        block.template store<true>();
-    else
-        block.template store<false>();
+    auto *to = reinterpret_cast<typename Math::Packed *>(job.packed + down * job.tile_bytes) +
+               int64_t(step) * Block::kDepth * PACK_ROWS;
+    if constexpr (std::is_floating_point_v<Source>)
+        if (job.spread)
+            return job.is_complex ? block.template store<false, 2>(to)
+                                  : block.template store<false, 1>(to);
+    return job.right ? block.template store<true>(to) : block.template store<false>(to);
 }

@@ -18,6 +18,7 @@ struct StageRing {
     TileAllocation<Packed, kLeftElements, kStages> left;
     TileAllocation<Packed, kRightElements, kStages> right;
     Barrier full[kStages], empty[kStages];
+    int worker;
     bool flag;
 
     DEVICE void init() {
@@ -41,6 +42,32 @@ struct StageRing {
     };
 };
 
+// Brings a tile of C to L2 during the tile's last steps, so that the epilogue need not wait for it.
+template <typename Math>
+struct OutputPrefetcher {
+    static constexpr int kDepth = 128, kColsEachStep = Math::kTileCols * Math::kStepDepth / kDepth;
+    static constexpr int kSize = sizeof(typename Math::Packed);
+
+    const char *column;
+    int bytes, cols_left;
+
+    DEVICE OutputPrefetcher(const multiply_args &args, const Work &work)
+        : column(args.c + (work.row + int64_t(work.col) * args.ldc) * kSize),
+          bytes(min(args.rows - work.row, Math::kTileRows) * kSize),
+          cols_left(kSize > 2 && args.c && work.slice == 0
+                        ? min(args.cols - work.col, Math::kTileCols)
+                        : 0) {}
+
+    DEVICE void advance(const multiply_args &args, int steps_left) {
+#pragma unroll 1
+        for (; cols_left > steps_left * kColsEachStep; cols_left--) {
+            int before = int(uintptr_t(column) % kVectorBytes);
+            bulk_prefetch(column - before, (before + bytes + kVectorBytes - 1) & -kVectorBytes);
+            column += int64_t(args.ldc) * kSize;
+        }
+    }
+};
+
 template <typename Math>
 struct BulkProducer {
     using Ring = StageRing<Math>;
@@ -57,8 +84,9 @@ struct BulkProducer {
             col = work.col + rank * Math::kTileCols;
         auto *a = order.packed(args.left, row < args.rows ? row : work.row, work);
         auto *b = order.packed(args.right, col < args.cols ? col : work.col, work);
+        OutputPrefetcher<Math> c(args, work);
 #pragma unroll 1
-        for (int step = 0; step < work.steps; step++) {
+        for (int steps_left = work.steps; steps_left-- > 0;) {
             Barrier &full = ring.full[at.stage];
             ring.empty[at.stage].wait(at.parity ^ 1);
             full.arrive_expecting(Ring::kStageBytes);
@@ -68,6 +96,7 @@ struct BulkProducer {
             a += PACK_ROWS * Math::kStepDepth;
             b += PACK_ROWS * Math::kStepDepth;
             at.advance();
+            c.advance(args, steps_left);
         }
     }
 };
@@ -78,11 +107,7 @@ struct BulkFeed {
     using Ring = StageRing<Math>;
 
     Ring &ring;
-    typename Ring::Cursor next;
-    // An arrival can overtake loads that are queued behind another warp's stores, and the next copy
-    // would then land under them. So a stage is released one step late, when its fragments have
-    // been multiplied. wgmma's own reads are over by its wait.
-    typename Ring::Cursor oldest{Math::kLoadsFragments ? -1 : 0};
+    typename Ring::Cursor next, oldest;
     int stage;
 
     DEVICE void copy() {}
@@ -93,13 +118,13 @@ struct BulkFeed {
         next.advance();
     }
 
-    // Every thread that loads arrives for itself. That costs no more than one arrival a warp, which
-    // racecheck does not always credit to the other lanes.
+    // The next write to a stage is in the async proxy. So are wgmma's reads, which are over by its
+    // wait. Ordinary loads are not, so each thread that made them fences, and arrives for itself.
     DEVICE void release() {
         if constexpr (Math::kLoadsFragments) {
             static_assert(Math::kCluster == 1, "these arrivals reach no other block");
-            if (oldest.stage >= 0)
-                ring.empty[oldest.stage].arrive();
+            fence_async_proxy();
+            ring.empty[oldest.stage].arrive();
         } else {
             __syncwarp();
             if (int lane = threadIdx.x % 32; lane < Math::kCluster)

@@ -1,8 +1,9 @@
-// Turns a tile's sums into D = alpha * (sums + C).
+// Turns a tile's sums into D, in each of the ways that enum update names.
 #pragma once
 
 #include "iterator.cuh"
 #include "multiply/split_k.cuh"
+#include "scalar.cuh"
 #include "transform.cuh"
 
 // The C/D iterator: walks a thread's columns of the tile. Columns are padded to OUTPUT_RUN, so
@@ -29,20 +30,14 @@ struct OutputIterator {
     DEVICE Predicates mask(int j) const { return Math::col(j) < cols_left ? rows : 0; }
 };
 
-// `rank` is the block's place in its cluster. C, the sums of earlier slabs, is never 16-bit.
+// C, the sums of earlier slabs, is never 16-bit.
 template <typename Math, typename Out>
-DEVICE void epilogue(const multiply_args &args, const Work &work, int rank,
-                     typename Math::Sums &sums, bool &shared_flag) {
+DEVICE void update_padded(const multiply_args &args, int row, int col, typename Math::Sums &sums) {
     using Sum = typename Math::Sum;
     using Earlier = std::conditional_t<std::is_same_v<Out, Half>, float, Out>;
-    if (work.split_tile >= 0 && !reduce_slices<Math>(args, work.split_tile * Math::kCluster + rank,
-                                                     work.slice, sums, shared_flag))
-        return;
-
-    int col = work.col + rank * Math::kTileCols;
-    OutputIterator<Math, const Earlier> c(args.c, args.ldc, args, work.row, col);
-    OutputIterator<Math, Out> d(args.d, args.ldd, args, work.row, col);
-    Sum alpha = Sum(args.alpha);
+    OutputIterator<Math, const Earlier> c(args.c, args.ldc, args, row, col);
+    OutputIterator<Math, Out> d(args.d, args.ldd, args, row, col);
+    Sum alpha = Sum(args.alpha[0]);
 
     // D may be C, so loads cannot pass stores: a batch of columns is loaded before any is stored.
     constexpr int kBatch = (Math::kCols + 3) / 4;
@@ -68,4 +63,104 @@ DEVICE void epilogue(const multiply_args &args, const Work &work, int rank,
             iterator_store(d.column(j), column, d.mask(j));
         }
     }
+}
+
+// The C/D iterator for any view. An access is one element of Parts reals, and since the rows are
+// spread, a thread has every eighth.
+template <typename Math, typename Real, int Parts>
+struct ElementIterator {
+    const multiply_args &args;
+    int row, col; // of the thread's first element, and of the tile
+
+    DEVICE ElementIterator(const multiply_args &args, int tile_row, int col)
+        : args(args), row((tile_row + spread_row<Math::kRun, Parts>(Math::first_row())) / Parts),
+          col(col) {}
+
+    DEVICE TileIterator<Real, Parts> column(device_address matrix, int ld, int j) const {
+        return {reinterpret_cast<Real *>(matrix) + row * Parts + int64_t(col + Math::col(j)) * ld,
+                8 * Parts};
+    }
+
+    DEVICE Predicates above(int limit) const {
+        return (1u << min(max(limit - row + 7, 0) / 8, Math::kRows / Parts)) - 1;
+    }
+
+    DEVICE Predicates mask(int j) const {
+        int at = col + Math::col(j), rows = at < args.cols ? args.rows / Parts : 0;
+        return above(min(at + args.mask.end, rows)) & ~above(max(at + args.mask.begin, 0));
+    }
+
+    DEVICE bool on_diagonal(int i, int j) const { return row + 8 * i == col + Math::col(j); }
+};
+
+// y += factor * x, where x(i) is a column's i-th real. A real factor keeps the parts apart.
+template <int Parts, typename Sum, int Rows, typename X>
+DEVICE void add_multiple(Fragment<Sum, Rows> &y, const double *factor, X x) {
+#pragma unroll
+    for (int i = 0; i < Rows; i++)
+        y[i] += Sum(factor[0]) * x(i);
+    if (Parts == 2 && factor[1] != 0) {
+#pragma unroll
+        for (int i = 0; i < Rows; i++)
+            y[i] += Sum(i % 2 ? factor[1] : -factor[1]) * x(i ^ 1);
+    }
+}
+
+template <typename Math, typename Real, int Parts>
+DEVICE void update_elements(const multiply_args &args, int row, int col,
+                            const typename Math::Sums &sums) {
+    using Sum = typename Math::Sum;
+    using Column = Fragment<Real, Math::kRows>;
+    ElementIterator<Math, Real, Parts> elements(args, row, col);
+    bool scales = args.c && (args.beta[0] != 1 || args.beta[1] != 0);
+
+    // As many loads at once as there are registers beside the sums.
+    constexpr int kBatch = sizeof(Sum) == 8 ? 4 : 2;
+#pragma unroll
+    for (int first = 0; first < Math::kCols; first += kBatch) {
+        Column columns[kBatch];
+        Predicates masks[kBatch];
+#pragma unroll
+        for (int j = 0; j < kBatch; j++) {
+            columns[j].clear();
+            masks[j] = elements.mask(first + j);
+            iterator_load(elements.column(args.c, args.ldc, first + j), columns[j],
+                          args.c ? masks[j] : 0);
+        }
+#pragma unroll
+        for (int j = 0; j < kBatch; j++) {
+            Column &column = columns[j];
+            Fragment<Sum, Math::kRows> total;
+            Convert::apply(column, total);
+            if (scales) {
+                total.clear();
+                add_multiple<Parts>(total, args.beta, [&](int i) { return Sum(column[i]); });
+            }
+            add_multiple<Parts>(total, args.alpha,
+                                [&](int i) { return sums[Math::sum_index(i, first + j)]; });
+            Convert::apply(total, column);
+#pragma unroll
+            for (int i = 1; Parts == 2 && i < Math::kRows; i += 2)
+                if (args.mask.real_diagonal && elements.on_diagonal(i / 2, first + j))
+                    column[i] = 0;
+            iterator_store(elements.column(args.d, args.ldd, first + j), column, masks[j]);
+        }
+    }
+}
+
+// `rank` is the block's place in its cluster.
+template <typename Math, typename Out>
+DEVICE void epilogue(const multiply_args &args, const Work &work, int rank,
+                     typename Math::Sums &sums, bool &shared_flag) {
+    if (work.split_tile >= 0 && !reduce_slices<Math>(args, work.split_tile * Math::kCluster + rank,
+                                                     work.slice, sums, shared_flag))
+        return;
+    int col = work.col + rank * Math::kTileCols;
+    if constexpr (std::is_floating_point_v<typename Math::Packed>) {
+        if (args.update == UPDATE_REAL)
+            return update_elements<Math, Out, 1>(args, work.row, col, sums);
+        if (args.update == UPDATE_COMPLEX)
+            return update_elements<Math, Out, 2>(args, work.row, col, sums);
+    }
+    update_padded<Math, Out>(args, work.row, col, sums);
 }

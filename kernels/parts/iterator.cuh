@@ -7,7 +7,7 @@
 template <typename T, int Run = kVectorBytes / sizeof(T)>
 struct TileIterator {
     T *pointer;
-    int stride;
+    int64_t stride;
     int step = 0; // from this tile to the next
 
     DEVICE void advance() { pointer += step; }
@@ -30,7 +30,8 @@ DEVICE Predicates predicates_below(int first, int stride, int limit) {
 template <int Run, typename T>
 DEVICE void move_run(T *to, const T *from) {
     constexpr int kBytes = Run * sizeof(T);
-    using Word = std::conditional_t<kBytes % kVectorBytes == 0, uint4, uint2>;
+    using Vector = std::conditional_t<kBytes % kVectorBytes == 0, uint4, uint2>;
+    using Word = std::conditional_t<Run == 1, T, Vector>;
     static_assert(kBytes % sizeof(Word) == 0);
 #pragma unroll
     for (int i = 0; i < kBytes / int(sizeof(Word)); i++)

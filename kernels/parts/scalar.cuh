@@ -11,21 +11,12 @@ struct alignas(2 * sizeof(T)) Complex {
     DEVICE Complex operator*(Complex y) const {
         return {re * y.re - im * y.im, re * y.im + im * y.re};
     }
-
-    // Smith's division: squaring the divisor would overflow long before the quotient does.
-    DEVICE Complex operator/(Complex y) const {
-        bool wide = fabs(y.re) >= fabs(y.im);
-        T large = wide ? y.re : y.im, small = wide ? y.im : y.re;
-        T first = wide ? re : im, second = wide ? im : re;
-        T ratio = small / large, divisor = large + small * ratio;
-        T imaginary = (second - first * ratio) / divisor;
-        return {(first + second * ratio) / divisor, wide ? imaginary : -imaginary};
-    }
 };
 
 template <typename T>
 struct Scalar {
     static DEVICE T one() { return 1; }
+    static DEVICE T from(const double *parts) { return T(parts[0]); }
     static DEVICE T conjugate(T x) { return x; }
     static DEVICE T real(T x) { return x; }
     static DEVICE T scale(const double *factor, T x) { return T(factor[0]) * x; }
@@ -34,12 +25,13 @@ struct Scalar {
 template <typename T>
 struct Scalar<Complex<T>> {
     static DEVICE Complex<T> one() { return {1, 0}; }
+    static DEVICE Complex<T> from(const double *parts) { return {T(parts[0]), T(parts[1])}; }
     static DEVICE Complex<T> conjugate(Complex<T> x) { return {x.re, -x.im}; }
     static DEVICE Complex<T> real(Complex<T> x) { return {x.re, 0}; }
 
     // A real factor must not turn an infinite part into a NaN in the other part.
     static DEVICE Complex<T> scale(const double *factor, Complex<T> x) {
-        Complex<T> by{T(factor[0]), T(factor[1])};
+        Complex<T> by = from(factor);
         return by.im == 0 ? Complex<T>{by.re * x.re, by.re * x.im} : by * x;
     }
 };

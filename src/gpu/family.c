@@ -9,22 +9,25 @@ EMBED(hopper_image, "kernels/hopper.fatbin");
 EMBED(portable_lapack_image, "kernels/lapack/portable.fatbin");
 EMBED(hopper_lapack_image, "kernels/lapack/hopper.fatbin");
 
-#define SINGLE_PRECISION(type)                                                                     \
-    { KERNEL_pack_s, {KERNEL_multiply_s, KERNEL_multiply_small_s}, KERNEL_solve_##type, PACK_DEPTH }
-#define DOUBLE_PRECISION(type)                                                                     \
-    {                                                                                              \
-        KERNEL_pack_d, {KERNEL_multiply_d, KERNEL_multiply_small_d, KERNEL_multiply_narrow_d},     \
-            KERNEL_solve_##type, PACK_DEPTH                                                        \
+#define SINGLE_PRECISION                                                                           \
+    KERNEL_pack_s, {                                                                               \
+        KERNEL_multiply_s, KERNEL_multiply_small_s                                                 \
     }
+#define DOUBLE_PRECISION                                                                           \
+    KERNEL_pack_d, {                                                                               \
+        KERNEL_multiply_d, KERNEL_multiply_small_d, KERNEL_multiply_narrow_d                       \
+    }
+#define ELEMENTS(type, bytes)                                                                      \
+    KERNEL_solve_##type, KERNEL_copy_##type, KERNEL_swap_##bytes, PACK_DEPTH
 #define HALF_PRECISION(format)                                                                     \
     KERNEL_pack_##format, {KERNEL_multiply_s##format, KERNEL_multiply_small_s##format},            \
         .pack_depth = PACK_DEPTH_HALF
 
 const struct type_kernels type_kernels[TYPE_COUNT] = {
-    [TYPE_S] = SINGLE_PRECISION(s),
-    [TYPE_D] = DOUBLE_PRECISION(d),
-    [TYPE_C] = SINGLE_PRECISION(c),
-    [TYPE_Z] = DOUBLE_PRECISION(z),
+    [TYPE_S] = {SINGLE_PRECISION, ELEMENTS(s, 4)},
+    [TYPE_D] = {DOUBLE_PRECISION, ELEMENTS(d, 8)},
+    [TYPE_C] = {SINGLE_PRECISION, ELEMENTS(c, 8)},
+    [TYPE_Z] = {DOUBLE_PRECISION, ELEMENTS(z, 16)},
     [TYPE_H] = {HALF_PRECISION(h),
                 .multiply_to_half = {KERNEL_multiply_h, KERNEL_multiply_small_h}},
     [TYPE_SH] = {HALF_PRECISION(h)},

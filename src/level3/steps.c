@@ -1,6 +1,6 @@
 #include "steps.h"
 
-#include "src/matrix/tiling.h"
+#include "src/matrix/launches.h"
 
 static const struct type_sizes *sizes_of(const struct writer *writer) {
     return &type_sizes[writer->product->c.type];
@@ -76,58 +76,35 @@ static void run(struct writer *writer, struct launch launch) {
     emit(writer, &step);
 }
 
-/* Complex operands have two real elements of depth each, and two real rows on the left. */
-static int64_t real_rows(const struct writer *writer, int side, int64_t rows) {
-    return side == LEFT ? rows * sizes_of(writer)->parts : rows;
-}
-
-static int64_t packed_depth(const struct writer *writer, int64_t depth) {
-    return round_up(depth * sizes_of(writer)->parts,
-                    type_kernels[writer->product->c.type].pack_depth);
-}
-
-static int64_t tile_bytes(const struct writer *writer, int64_t real_depth) {
-    return PACK_ROWS * real_depth *
-           capacity_shape(writer->capacity, writer->product->c.type)->packed_size;
+static int64_t tile_bytes(const struct writer *writer, int64_t depth) {
+    return packed_tile_bytes(writer->capacity, writer->product->c.type, depth);
 }
 
 static int64_t tile_stride(const struct writer *writer) {
-    return tile_bytes(writer, packed_depth(writer, writer->plan->slab) * writer->product->terms);
+    return tile_bytes(writer, writer->plan->slab) * writer->product->terms;
 }
 
-/* The terms of a slab follow each other in depth, so that one multiply adds them all. */
+/* The terms of a slab follow each other in depth, so that one multiply can add them all. */
 static device_address packed_at(const struct writer *writer, int side, int term, int64_t row,
                                 int64_t depth) {
-    int64_t tile = real_rows(writer, side, row - writer->block[side].begin) / PACK_ROWS;
-    int64_t before = term * packed_depth(writer, length(writer->slab)) +
-                     packed_depth(writer, depth - writer->slab.begin);
+    int64_t tile = packed_tiles(writer->product->c.type, side, row - writer->block[side].begin);
     return writer->base[REGION_LEFT + side] + tile * tile_stride(writer) +
-           tile_bytes(writer, before);
+           term * tile_bytes(writer, length(writer->slab)) +
+           tile_bytes(writer, depth - writer->slab.begin);
 }
 
-/* The multiply kernels are real, so a complex alpha goes into the right operand. */
-static bool packs_alpha(const struct product *product) {
+static bool has_complex_alpha(const struct product *product) {
     return product->alpha[1] != 0 && !product->solve;
 }
 
 void pack(struct writer *writer, struct raw_matrix source, int side, int term, int64_t row,
           int64_t depth) {
-    const struct product *product = writer->product;
-    const struct type_kernels *kernels = &type_kernels[product->c.type];
-    struct pack_args args = {.source = source,
-                             .packed = packed_at(writer, side, term, row, depth),
-                             .tile_bytes = tile_stride(writer),
-                             .scale = {1, 0},
-                             .right = side == RIGHT,
-                             .is_complex = sizes_of(writer)->parts == 2};
-    int64_t grid[2];
-    grid[source.transposed] = ceil_div(real_rows(writer, side, source.rows), PACK_ROWS);
-    grid[!source.transposed] = packed_depth(writer, source.depth) / kernels->pack_depth;
-    if (side == RIGHT && packs_alpha(product)) {
-        args.scale[0] = product->alpha[0];
-        args.scale[1] = product->alpha[1] * (term && product->c.hermitian ? -1 : 1);
-    }
-    run(writer, launch_of(kernels->pack, grid[0], grid[1], &args));
+    struct pack_args args = {{{.source = source,
+                               .packed = packed_at(writer, side, term, row, depth),
+                               .tile_bytes = tile_stride(writer),
+                               .right = side == RIGHT,
+                               .spread = side == LEFT && has_complex_alpha(writer->product)}}};
+    run(writer, pack_launch(writer->product->c.type, &args));
 }
 
 struct device_matrix matrix_part(const struct device_matrix *matrix, const struct range part[2]) {
@@ -173,63 +150,63 @@ void download(struct writer *writer, const struct device_matrix *strip) {
     ring_release(&writer->strips, writer->written[STREAM_DOWN]);
 }
 
-static struct band triangle_band(const struct writer *writer, const struct device_matrix *d,
-                                 struct range depth, const int tile[2]) {
+static struct packed_triangle triangle_of(const struct writer *writer,
+                                          const struct device_matrix *d, struct range depth) {
     int side = product_triangle(writer->product);
     if (side < 0 || writer->product->solve)
-        return (struct band){.kind = BAND_FULL};
-    bool lower = writer->product->operand[0][side].lower;
-    int64_t parts = sizes_of(writer)->parts, stride = tile[side] * (side == RIGHT ? parts : 1);
-    int64_t offset = (d->extent[side].begin - depth.begin) * parts + (lower ? stride : 0);
-    return (struct band){(int32_t)clamp64(offset, INT32_MIN / 2, INT32_MAX / 2), (int32_t)stride,
-                         lower ? BAND_ENDS : BAND_BEGINS, side == RIGHT};
+        return (struct packed_triangle){0};
+    return (struct packed_triangle){true, writer->product->operand[0][side].lower, side,
+                                    d->extent[side].begin - depth.begin};
 }
 
+/* A real alpha is applied once, to the last sums. A complex one is applied to each slab's product,
+ * and the second term of a Hermitian update, which takes its conjugate, is a multiply of its own.
+ */
 void multiply(struct writer *writer, const struct device_matrix *d, struct range depth,
               bool accumulate, bool last) {
     const struct product *product = writer->product;
-    const struct type_kernels *kernels = &type_kernels[product->c.type];
+    bool complex_alpha = has_complex_alpha(product);
+    int launches = complex_alpha && product->c.hermitian ? product->terms : 1;
+    double imaginary = complex_alpha ? product->alpha[1] : 0;
     struct device_matrix c = sums_part(writer, d->extent);
-    struct multiply_args args = {
-        .left = packed_at(writer, LEFT, 0, d->extent[LEFT].begin, depth.begin),
-        .right = packed_at(writer, RIGHT, 0, d->extent[RIGHT].begin, depth.begin),
-        .tile_bytes = tile_stride(writer),
-        .c = accumulate ? c.data : 0,
-        .d = d->data,
-        .ldc = (int32_t)real_rows(writer, LEFT, c.ld),
-        .ldd = (int32_t)real_rows(writer, LEFT, d->ld),
-        .rows = (int32_t)real_rows(writer, LEFT, length(d->extent[LEFT])),
-        .cols = (int32_t)length(d->extent[RIGHT]),
-        .depth = (int32_t)(packed_depth(writer, length(depth)) * product->terms),
-        .partial_sums = writer->base[REGION_PARTIAL],
-        .counters = writer->counters,
-        .alpha = last && !packs_alpha(product) ? product->alpha[0] : 1,
-    };
-
-    struct tiling tiling = choose_tiling(writer->capacity, product->c.type, &args,
-                                         writer->plan->layout.bytes[REGION_PARTIAL]);
-    args.whole_tiles = (int32_t)tiling.whole_tiles;
-    args.slices = (int32_t)tiling.slices;
-    args.band = triangle_band(writer, d, depth, tiling.shape->tile);
-
-    const enum kernel *by_tile =
-        d->element_size == 2 ? kernels->multiply_to_half : kernels->multiply;
-    run(writer, launch_of(by_tile[tiling.tile_size], tiling.blocks, 1, &args));
+    for (int term = 0; term < launches; term++, c = *d) {
+        struct multiply_request request = {
+            .type = product->c.type,
+            .size = {length(d->extent[LEFT]), length(d->extent[RIGHT])},
+            .depth = length(depth),
+            .terms = product->terms / launches,
+            .packed = {packed_at(writer, LEFT, term, d->extent[LEFT].begin, depth.begin),
+                       packed_at(writer, RIGHT, term, d->extent[RIGHT].begin, depth.begin)},
+            .tile_bytes = tile_stride(writer),
+            .triangle = triangle_of(writer, d, depth),
+            .c = accumulate || term ? c.data : 0,
+            .d = d->data,
+            .ldc = c.ld,
+            .ldd = d->ld,
+            .padded = !complex_alpha,
+            .to_half = d->element_size == 2,
+            .mask = mask_of(FILL_GENERAL, false),
+            .alpha = {last || complex_alpha ? product->alpha[0] : 1, term ? -imaginary : imaginary},
+            .beta = {1, 0},
+            .partial_sums = writer->base[REGION_PARTIAL],
+            .partial_bytes = writer->plan->layout.bytes[REGION_PARTIAL],
+            .counters = writer->counters,
+        };
+        run(writer, multiply_launch(writer->capacity, &request));
+    }
 }
 
 void solve(struct writer *writer, struct raw_matrix triangle, const struct device_matrix *b,
            const struct device_matrix *x) {
     const struct product *product = writer->product;
     int side = product_triangle(product);
-    int64_t count = length(x->extent[!side]);
     struct solve_args args = {.triangle = triangle,
                               .b = b->data,
                               .x = x->data,
                               .ldb = (int32_t)b->ld,
                               .ldx = (int32_t)x->ld,
-                              .count = (int32_t)count,
+                              .count = (int32_t)length(x->extent[!side]),
                               .right = side == RIGHT,
                               .alpha = {product->alpha[0], product->alpha[1]}};
-    run(writer,
-        launch_of(type_kernels[product->c.type].solve, ceil_div(count, SOLVE_COLUMNS), 1, &args));
+    run(writer, solve_launch(product->c.type, &args));
 }

@@ -55,7 +55,7 @@ struct device_matrix take_strip(struct writer *writer, const struct range part[2
 void download(struct writer *writer, const struct device_matrix *strip);
 
 /* d = packed left * packed right over `depth`, plus the block's sums if `accumulate`.
- * `last` also applies alpha. */
+ * Once the `last` slab is in, d holds alpha times the whole product. */
 void multiply(struct writer *writer, const struct device_matrix *d, struct range depth,
               bool accumulate, bool last);
 

@@ -68,8 +68,8 @@ void matrix_launch(struct matrix_stream *stream, const struct launch *launch);
 
 /* Transfers, in pieces from the first stored column to the last. The two views have the same sizes
  * and transposition; conjugation is ignored. The host's view says which part moves. A triangle's
- * upload also writes the device's other half within a piece's width of the diagonal, with what the
- * host has there. A download writes the part alone, but a unit diagonal too. */
+ * upload also writes zeros to the device's other half, within a piece's width of the diagonal. A
+ * download writes the part alone, but a unit diagonal too. */
 
 void matrix_upload(struct matrix_stream *up, struct matrix host, struct matrix device);
 void matrix_download(struct matrix_stream *down, struct matrix device, struct matrix host);

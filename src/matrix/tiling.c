@@ -13,13 +13,21 @@ static int64_t time_of(const struct gpu_capacity *capacity, const struct multipl
            8;
 }
 
+static int64_t count_tiles(const struct multiply_shape *shape, const struct multiply_args *args) {
+    int64_t cols = ceil_div(args->cols, shape->tile[RIGHT]);
+    if (!is_triangular(args->mask))
+        return ceil_div(args->rows, shape->tile[LEFT]) * cols;
+    int64_t parts = args->update == UPDATE_COMPLEX ? 2 : 1;
+    int64_t rows = ceil_div(args->rows, shape->tile[LEFT] * parts);
+    return parts * triangle_squares((int32_t)max64(rows, cols), (int32_t)min64(rows, cols));
+}
+
 /* Returns the time, in units that are the same for all shapes of one type. */
 static int64_t fit(const struct gpu_capacity *capacity, const struct multiply_args *args,
                    int64_t partial_bytes, struct tiling *tiling) {
     const struct multiply_shape *shape = tiling->shape;
     int64_t area = tile_area(shape), width = capacity_width(capacity, shape);
-    int64_t tiles =
-        ceil_div(args->rows, shape->tile[LEFT]) * ceil_div(args->cols, shape->tile[RIGHT]);
+    int64_t tiles = tiling->tiles = count_tiles(shape, args);
     int64_t tail = tiles % width, waves = tiles - tail, cost = shape->tile_cost;
     int64_t room =
         tail * shape->cluster > SPLIT_TILES ? 0 : partial_bytes / (area * shape->sum_size);
@@ -38,17 +46,25 @@ static int64_t fit(const struct gpu_capacity *capacity, const struct multiply_ar
     tiling->whole_tiles = tiling->slices > 1 ? waves : tiles;
     int64_t work = tiles + tail * (tiling->slices - 1);
     tiling->blocks = (shape->persistent ? min64(work, width) : work) * shape->cluster;
+    if (args->spares.count)
+        tiling->blocks = width + args->spares.count;
     return (time_of(capacity, shape, 0, waves, args->depth) + tail_time) * area / shape->efficiency;
 }
 
 struct tiling choose_tiling(const struct gpu_capacity *capacity, enum element_type type,
                             const struct multiply_args *args, int64_t partial_bytes) {
     const struct multiply_shape *shapes = capacity->family->shapes[type_precision(type)];
+    struct gpu_capacity working = *capacity;
+    working.multiprocessors -= args->spares.count;
     struct tiling best = {0};
     int64_t least = INT64_MAX;
     for (enum tile_size size = 0; size < TILE_SIZE_COUNT && shapes[size].cluster; size++) {
         struct tiling tiling = {&shapes[size], size};
-        int64_t time = fit(capacity, args, partial_bytes, &tiling);
+        bool square = shapes[size].tile[LEFT] == shapes[size].tile[RIGHT];
+        if ((is_triangular(args->mask) && !square) ||
+            (args->spares.count && !shapes[size].persistent))
+            continue;
+        int64_t time = fit(&working, args, partial_bytes, &tiling);
         if (time < least) {
             best = tiling;
             least = time;

@@ -8,10 +8,10 @@
 struct tiling {
     const struct multiply_shape *shape;
     enum tile_size tile_size;
-    int64_t whole_tiles, slices, blocks;
+    int64_t tiles, whole_tiles, slices, blocks;
 };
 
-/* Reads only the sizes in `args`. Slices may use `partial_bytes` of memory. */
+/* Reads the sizes, the mask and the spares in `args`. Slices may use `partial_bytes` of memory. */
 struct tiling choose_tiling(const struct gpu_capacity *capacity, enum element_type type,
                             const struct multiply_args *args, int64_t partial_bytes);
 

@@ -1,0 +1,45 @@
+// Division by a number that is known early. The quotients are those of the / operator, bit for
+// bit, but most of the work is done before the dividend arrives.
+#pragma once
+
+#include "scalar.cuh"
+
+template <typename T>
+struct Divisor {
+    T value, reciprocal; // the reciprocal is zero if it must not be used
+
+    // Far enough from the ends of the range that a quotient and its remainder are too.
+    static DEVICE bool is_moderate(T x) {
+        constexpr T kLargest = sizeof(T) == 4 ? T(0x1p50) : T(0x1p500);
+        return fabs(x) < kLargest && fabs(x) > 1 / kLargest;
+    }
+
+    static DEVICE Divisor of(T y) { return {y, is_moderate(y) ? 1 / y : 0}; }
+
+    // With a correctly rounded reciprocal, one correction by the exact remainder rounds correctly.
+    DEVICE T divide(T x) const {
+        T estimate = x * reciprocal;
+        T quotient = x == 0 ? estimate : fma(fma(-value, estimate, x), reciprocal, estimate);
+        return reciprocal != 0 && (x == 0 || is_moderate(x)) ? quotient : x / value;
+    }
+};
+
+// Smith's division: squaring the divisor would overflow long before the quotient does.
+template <typename T>
+struct Divisor<Complex<T>> {
+    Divisor<T> scale;
+    T ratio;
+    bool wide;
+
+    static DEVICE Divisor of(Complex<T> y) {
+        bool wide = fabs(y.re) >= fabs(y.im);
+        T large = wide ? y.re : y.im, small = wide ? y.im : y.re, ratio = small / large;
+        return {Divisor<T>::of(large + small * ratio), ratio, wide};
+    }
+
+    DEVICE Complex<T> divide(Complex<T> x) const {
+        T first = wide ? x.re : x.im, second = wide ? x.im : x.re;
+        T imaginary = scale.divide(second - first * ratio);
+        return {scale.divide(first + second * ratio), wide ? imaginary : -imaginary};
+    }
+};

@@ -1,0 +1,90 @@
+#include "launches.h"
+
+#include "tiling.h"
+
+/* Complex operands have two real elements of depth each, and two real rows on the left. */
+static int64_t real_rows(enum element_type type, int side, int64_t rows) {
+    return side == LEFT ? rows * type_sizes[type].parts : rows;
+}
+
+static int64_t real_depth(enum element_type type, int64_t depth) {
+    return round_up(depth * type_sizes[type].parts, type_kernels[type].pack_depth);
+}
+
+int64_t packed_tiles(enum element_type type, int side, int64_t rows) {
+    return ceil_div(real_rows(type, side, rows), PACK_ROWS);
+}
+
+int64_t packed_tile_bytes(const struct gpu_capacity *capacity, enum element_type type,
+                          int64_t depth) {
+    return PACK_ROWS * real_depth(type, depth) * capacity_shape(capacity, type)->packed_size;
+}
+
+struct launch pack_launch(enum element_type type, struct pack_args *args) {
+    int64_t blocks = 0;
+    for (struct pack_job *job = args->jobs; job < args->jobs + 2; job++) {
+        job->is_complex = type_sizes[type].parts == 2;
+        job->tiles = (int32_t)packed_tiles(type, job->right, job->source.rows - job->first_row);
+        job->steps = (int32_t)(real_depth(type, job->source.depth - job->first_depth) /
+                               type_kernels[type].pack_depth);
+        blocks += (int64_t)job->tiles * job->steps;
+    }
+    return launch_of(type_kernels[type].pack, blocks, 1, args);
+}
+
+static struct band band_of(const struct multiply_request *request, const int tile[2]) {
+    const struct packed_triangle *triangle = &request->triangle;
+    if (!triangle->exists)
+        return (struct band){.kind = BAND_FULL};
+    int64_t parts = type_sizes[request->type].parts;
+    int64_t stride = tile[triangle->side] * (triangle->side == RIGHT ? parts : 1);
+    int64_t offset = triangle->diagonal * parts + (triangle->lower ? stride : 0);
+    return (struct band){(int32_t)clamp64(offset, INT32_MIN / 2, INT32_MAX / 2), (int32_t)stride,
+                         triangle->lower ? BAND_ENDS : BAND_BEGINS, triangle->side == RIGHT};
+}
+
+struct launch multiply_launch(const struct gpu_capacity *capacity,
+                              const struct multiply_request *request) {
+    enum element_type type = request->type;
+    enum update by_element = type_sizes[type].parts == 2 ? UPDATE_COMPLEX : UPDATE_REAL;
+    struct multiply_args args = {
+        .left = request->packed[LEFT],
+        .right = request->packed[RIGHT],
+        .tile_bytes = request->tile_bytes,
+        .c = request->c,
+        .d = request->d,
+        .ldc = (int32_t)real_rows(type, LEFT, request->ldc),
+        .ldd = (int32_t)real_rows(type, LEFT, request->ldd),
+        .rows = (int32_t)real_rows(type, LEFT, request->size[LEFT]),
+        .cols = (int32_t)request->size[RIGHT],
+        .depth = (int32_t)(real_depth(type, request->depth) * request->terms),
+        .update = request->padded ? UPDATE_PADDED : by_element,
+        .mask = request->mask,
+        .partial_sums = request->partial_sums,
+        .counters = request->counters,
+        .spares = request->spares,
+        .alpha = {request->alpha[0], request->alpha[1]},
+        .beta = {request->beta[0], request->beta[1]},
+    };
+
+    struct tiling tiling = choose_tiling(capacity, type, &args, request->partial_bytes);
+    args.tiles = (int32_t)tiling.tiles;
+    args.whole_tiles = (int32_t)tiling.whole_tiles;
+    args.slices = (int32_t)tiling.slices;
+    args.band = band_of(request, tiling.shape->tile);
+
+    const struct type_kernels *kernels = &type_kernels[type];
+    const enum kernel *by_tile = request->to_half ? kernels->multiply_to_half : kernels->multiply;
+    return launch_of(by_tile[tiling.tile_size], tiling.blocks, 1, &args);
+}
+
+struct launch solve_launch(enum element_type type, const struct solve_args *args) {
+    return launch_of(type_kernels[type].solve, ceil_div(args->count, SOLVE_COLUMNS), 1, args);
+}
+
+struct mask mask_of(enum fill fill, bool lower) {
+    int unit = fill == FILL_UNIT;
+    return (struct mask){fill != FILL_GENERAL && lower ? unit : -MASK_OPEN,
+                         fill != FILL_GENERAL && !lower ? 1 - unit : MASK_OPEN,
+                         fill == FILL_HERMITIAN};
+}

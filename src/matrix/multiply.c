@@ -1,0 +1,213 @@
+#include "launches.h"
+#include "stream.h"
+
+enum { SPLIT_WAVES = 2, SPLIT_MEMORY_SHARE = 32 };
+
+static int64_t packed_bytes(const struct gpu_capacity *capacity, enum element_type type, int side,
+                            int64_t extent, int64_t depth) {
+    return packed_tiles(type, side, extent) * packed_tile_bytes(capacity, type, depth);
+}
+
+static struct packed packed_at(device_address address, const struct gpu_capacity *capacity,
+                               enum element_type type, int side, int64_t extent, int64_t depth) {
+    return (struct packed){address, type,  side,
+                           extent,  depth, packed_tile_bytes(capacity, type, depth)};
+}
+
+static int64_t operand_bytes(const struct gpu_capacity *capacity, enum element_type type,
+                             int64_t rows, int64_t cols, int64_t depth) {
+    return packed_bytes(capacity, type, LEFT, rows, depth) +
+           packed_bytes(capacity, type, RIGHT, cols, depth);
+}
+
+struct scratch arena_scratch(struct arena *arena, const struct gpu_capacity *capacity,
+                             enum element_type type, int64_t rows, int64_t cols, int64_t depth) {
+    const struct multiply_shape *shape = capacity_shape(capacity, type);
+    int64_t longer = max64(max64(rows, cols), PACK_ROWS);
+    int64_t shorter = max64(min64(rows, cols), PACK_ROWS);
+    struct scratch scratch = {
+        /* A transposed C puts either size on the left, which is the larger side if complex. */
+        .packed_bytes = operand_bytes(capacity, type, longer, shorter, max64(depth, PACK_DEPTH)),
+        .partial_bytes = min64(SPLIT_WAVES * capacity_width(capacity, shape) * tile_area(shape) *
+                                   shape->sum_size,
+                               capacity->memory / SPLIT_MEMORY_SHARE),
+    };
+    scratch.packed = arena_bytes(arena, scratch.packed_bytes);
+    scratch.partial_sums = arena_bytes(arena, scratch.partial_bytes);
+    scratch.spares = arena_bytes(arena, MOST_CLUSTER_BLOCKS * sizeof(int32_t));
+    return scratch;
+}
+
+struct packed arena_packed(struct arena *arena, const struct gpu_capacity *capacity,
+                           enum element_type type, int side, int64_t extent, int64_t depth) {
+    device_address room = arena_bytes(arena, packed_bytes(capacity, type, side, extent, depth));
+    return packed_at(room, capacity, type, side, extent, depth);
+}
+
+struct packed packed_part(struct packed operand, struct range part) {
+    operand.address += packed_tiles(operand.type, operand.side, part.begin) * operand.tile_bytes;
+    operand.extent = length(part);
+    return operand;
+}
+
+/* Both operands are packed as rows x depth, which for B is its transpose. */
+static struct matrix as_operand(struct matrix x, int side) {
+    return side == LEFT ? x : transposed(x);
+}
+
+/* Packs `operand` from (row, depth) on. A triangle's corner must stay where it is. */
+static struct pack_job job_of(struct matrix operand, int64_t row, int64_t depth, struct packed to) {
+    operand.rows = row + to.extent;
+    operand.cols = depth + to.depth;
+    return (struct pack_job){.source = raw_of(operand),
+                             .first_row = (int32_t)row,
+                             .first_depth = (int32_t)depth,
+                             .packed = to.address,
+                             .tile_bytes = to.tile_bytes,
+                             .right = to.side == RIGHT,
+                             .spread = to.side == LEFT};
+}
+
+static void pack(struct matrix_stream *stream, enum element_type type, struct pack_args *args) {
+    struct launch launch = pack_launch(type, args);
+    if (launch.grid[0] > 0)
+        matrix_launch(stream, &launch);
+}
+
+struct packed matrix_pack(struct matrix_stream *stream, struct matrix operand, struct packed room) {
+    operand = as_operand(operand, room.side);
+    room =
+        packed_at(room.address, stream->capacity, room.type, room.side, operand.rows, operand.cols);
+    pack(stream, room.type, &(struct pack_args){{job_of(operand, 0, 0, room)}});
+    return room;
+}
+
+/* Blocks that are not persistent make way by themselves, as each one ends. */
+static struct spares spares_of(struct matrix_stream *stream, enum element_type type) {
+    int64_t most = min64(MOST_CLUSTER_BLOCKS, stream->capacity->multiprocessors / 2);
+    struct spares spares = {stream->scratch.spares,
+                            (int32_t)min64(stream->spare_multiprocessors, most)};
+    if (spares.count == 0 || !capacity_shape(stream->capacity, type)->persistent)
+        return (struct spares){0};
+
+    /* Any part of a cluster's multiprocessors can hold a smaller one. */
+    if (spares.count > stream->chosen_spares) {
+        struct launch launch = launch_of(KERNEL_choose_spares, spares.count, 1, &spares);
+        matrix_launch(stream, &launch);
+        stream->chosen_spares = spares.count;
+    }
+    return spares;
+}
+
+struct scalars {
+    double _Complex alpha, beta;
+};
+
+static void update(struct matrix_stream *stream, struct scalars scalars, const struct packed x[2],
+                   struct packed_triangle triangle, struct matrix c) {
+    int64_t depth = scalars.alpha == 0 ? 0 : x[LEFT].depth;
+    c = stored_part(c);
+    if (is_empty(c) || (depth == 0 && scalars.beta == 1))
+        return;
+    struct multiply_request request = {
+        .type = c.type,
+        .size = {c.rows, c.cols},
+        .depth = depth,
+        .terms = 1,
+        .packed = {depth ? x[LEFT].address : 0, depth ? x[RIGHT].address : 0},
+        .tile_bytes = x[LEFT].tile_bytes,
+        .triangle = triangle,
+        .c = scalars.beta == 0 ? 0 : c.address,
+        .d = c.address,
+        .ldc = c.ld,
+        .ldd = c.ld,
+        .mask = mask_of(c.fill, c.lower),
+        .alpha = PARTS(scalars.alpha),
+        .beta = PARTS(scalars.beta),
+        .partial_sums = stream->scratch.partial_sums,
+        .partial_bytes = stream->scratch.partial_bytes,
+        .counters = queue_workspace(stream->queue).counters[stream->id],
+        .spares = spares_of(stream, c.type),
+    };
+    struct launch launch = multiply_launch(stream->capacity, &request);
+    matrix_launch(stream, &launch);
+}
+
+void matrix_multiply_packed(struct matrix_stream *stream, double _Complex alpha, struct packed a,
+                            struct packed b, double _Complex beta, struct matrix c) {
+    update(stream, (struct scalars){alpha, beta}, (struct packed[]){a, b},
+           (struct packed_triangle){0}, c);
+}
+
+/* C's block takes the product over `depth` of the operands' rows. */
+static void multiply_block(struct matrix_stream *stream, struct scalars scalars,
+                           const struct matrix operands[2], const struct range block[2],
+                           struct range depth, const struct matrix *c) {
+    struct packed packed[2];
+    struct pack_args args;
+    struct packed_triangle triangle = {0};
+    struct arena scratch = {stream->scratch.packed};
+    for (int side = LEFT; side <= RIGHT; side++) {
+        packed[side] = arena_packed(&scratch, stream->capacity, c->type, side, length(block[side]),
+                                    length(depth));
+        args.jobs[side] = job_of(operands[side], block[side].begin, depth.begin, packed[side]);
+        if (operands[side].fill >= FILL_TRIANGULAR)
+            triangle = (struct packed_triangle){true, operands[side].lower, side,
+                                                block[side].begin - depth.begin};
+    }
+    pack(stream, c->type, &args);
+    update(stream, scalars, packed, triangle, block_of(*c, block[LEFT], block[RIGHT]));
+}
+
+/* Square blocks, so that each of a triangle's is on the diagonal or clear of it. */
+struct cuts {
+    int64_t edge, depth;
+};
+
+static struct cuts cuts_that_fit(const struct matrix_stream *stream, const struct matrix *c,
+                                 int64_t depth) {
+    struct cuts cuts = {max64(c->rows, c->cols), max64(depth, 1)};
+    while (operand_bytes(stream->capacity, c->type, min64(c->rows, cuts.edge),
+                         min64(c->cols, cuts.edge), cuts.depth) > stream->scratch.packed_bytes) {
+        if (cuts.edge > max64(cuts.depth, PACK_ROWS))
+            cuts.edge = round_up(cuts.edge / 2, PACK_ROWS);
+        else if (cuts.depth > PACK_DEPTH)
+            cuts.depth = round_up(cuts.depth / 2, PACK_DEPTH);
+        else
+            break;
+    }
+    return cuts;
+}
+
+void matrix_multiply(struct matrix_stream *stream, double _Complex alpha, struct matrix a,
+                     struct matrix b, double _Complex beta, struct matrix c) {
+    if (c.conjugate) {
+        alpha = conjugate_of(alpha);
+        beta = conjugate_of(beta);
+        a = conjugated(a);
+        b = conjugated(b);
+    }
+
+    /* The transpose of a product is the product with its sides swapped. */
+    struct matrix operands[2];
+    operands[c.transposed ? RIGHT : LEFT] = as_operand(a, LEFT);
+    operands[c.transposed ? LEFT : RIGHT] = as_operand(b, RIGHT);
+    c = stored_part(c.transposed ? transposed(c) : c);
+
+    int64_t total = alpha == 0 ? 0 : a.cols;
+    struct cuts cuts = cuts_that_fit(stream, &c, total);
+    struct output part = {.part = part_of(c)};
+    struct range cols_left = {0, c.cols}, rows, cols;
+    while (next_piece(&cols_left, cuts.edge, false, &cols)) {
+        struct range rows_left = {0, c.rows};
+        while (next_piece(&rows_left, cuts.edge, false, &rows)) {
+            struct range block[2] = {rows, cols}, rest = {0, total}, depth = {0, 0};
+            if (!output_clip(&part, block))
+                continue;
+            next_piece(&rest, cuts.depth, false, &depth);
+            multiply_block(stream, (struct scalars){alpha, beta}, operands, block, depth, &c);
+            while (next_piece(&rest, cuts.depth, false, &depth))
+                multiply_block(stream, (struct scalars){alpha, 1}, operands, block, depth, &c);
+        }
+    }
+}

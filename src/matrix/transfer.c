@@ -1,0 +1,123 @@
+#include "stream.h"
+
+/* The host's copy of one piece overlaps with the link's of another, but each costs a driver call.
+ */
+enum { PIECES_WANTED = 8 };
+#define LEAST_PIECE_BYTES (LARGEST_PIECE_BYTES / PIECES_WANTED)
+
+/* Walks the pieces of a matrix. Start it with cut_up. */
+struct cutter {
+    struct matrix matrix;
+    int64_t piece_elements;
+    struct range rows, cols; /* the current piece */
+    int64_t rows_end;        /* of the current columns */
+};
+
+static struct matrix as_stored(struct matrix a) {
+    return a.transposed ? transposed(a) : a;
+}
+
+static struct cutter cut_up(struct matrix host) {
+    struct matrix a = stored_part(as_stored(host));
+    int64_t size = element_bytes(a.type);
+    int64_t bytes =
+        clamp64(a.rows * a.cols * size / PIECES_WANTED, LEAST_PIECE_BYTES, LARGEST_PIECE_BYTES);
+    return (struct cutter){a, clamp64(a.rows * size, bytes, MOST_TRANSFER_BYTES) / size};
+}
+
+static struct range stored_rows(struct matrix a, struct range cols) {
+    return (struct range){part_of(a) == PART_LOWER ? cols.begin : 0,
+                          part_of(a) == PART_UPPER ? min64(cols.end, a.rows) : a.rows};
+}
+
+/* Columns that fit a piece; at least one. An upper triangle's grow taller as more are taken. */
+static struct range next_columns(const struct cutter *cutter) {
+    struct matrix a = cutter->matrix;
+    int64_t first = cutter->cols.end;
+    struct range cols = {first, first + 1};
+    int64_t count = cutter->piece_elements / length(stored_rows(a, cols));
+    for (;; count -= ceil_div(count, 8)) {
+        cols.end = clamp64(first + count, first + 1, a.cols);
+        if (count <= 1 || length(cols) * length(stored_rows(a, cols)) <= cutter->piece_elements)
+            return cols;
+    }
+}
+
+static bool next(struct cutter *cutter) {
+    int64_t row = cutter->rows.end;
+    if (row == cutter->rows_end) {
+        if (cutter->cols.end == cutter->matrix.cols || is_empty(cutter->matrix))
+            return false;
+        cutter->cols = next_columns(cutter);
+        struct range rows = stored_rows(cutter->matrix, cutter->cols);
+        row = rows.begin;
+        cutter->rows_end = rows.end;
+    }
+    cutter->rows = (struct range){row, min64(row + cutter->piece_elements, cutter->rows_end)};
+    return true;
+}
+
+static struct transfer piece_on(struct matrix device, const struct cutter *cutter) {
+    int64_t size = element_bytes(device.type);
+    bool gaps = length(cutter->cols) > 1 && device.ld > length(cutter->rows);
+    return (struct transfer){address_of(as_stored(device), cutter->rows.begin, cutter->cols.begin),
+                             length(cutter->rows) * size, length(cutter->cols),
+                             .device_pitch = gaps ? device.ld * size : 0};
+}
+
+static void upload(struct matrix_stream *up, struct matrix host, struct matrix device,
+                   bool finite_only) {
+    for (struct cutter cutter = cut_up(host); next(&cutter);) {
+        struct matrix a = cutter.matrix;
+        struct step step = {.transfer = piece_on(device, &cutter)};
+        struct transfer *transfer = &step.transfer;
+        int64_t shift = a.fill != FILL_UNIT ? 0 : a.lower ? 1 : -1;
+        transfer->from.data = (const char *)address_of(a, cutter.rows.begin, cutter.cols.begin);
+        transfer->from.pitch = a.ld * element_bytes(a.type);
+        transfer->from.width = transfer->pitch;
+        transfer->from.finite_only = finite_only;
+        transfer->from.type = a.type;
+        transfer->from.part = part_of(a);
+        transfer->from.diagonal = cutter.cols.begin - cutter.rows.begin + shift;
+        stream_submit(up, &step);
+    }
+}
+
+void matrix_upload(struct matrix_stream *up, struct matrix host, struct matrix device) {
+    upload(up, host, device, up->finite_only);
+}
+
+void matrix_download(struct matrix_stream *down, struct matrix device, struct matrix host) {
+    for (struct cutter cutter = cut_up(host); next(&cutter);) {
+        struct matrix a = cutter.matrix;
+        struct step step = {.transfer = piece_on(device, &cutter)};
+        step.transfer.to.c =
+            (struct output){(char *)a.address, a.ld, .type = a.type, .part = part_of(a)};
+        step.transfer.to.block[LEFT] = cutter.rows;
+        step.transfer.to.block[RIGHT] = cutter.cols;
+        stream_submit(down, &step);
+    }
+}
+
+int64_t matrix_downloaded_columns(struct matrix host, int64_t pieces) {
+    struct cutter cutter = cut_up(host);
+    while (pieces > 0 && next(&cutter))
+        pieces--;
+    return cutter.rows.end == cutter.rows_end ? cutter.cols.end : cutter.cols.begin;
+}
+
+/* Transfers move elements bit for bit, so any words can pass for floats. */
+static struct matrix words_at(uint64_t address, int64_t bytes) {
+    int64_t words = bytes / element_bytes(TYPE_S);
+    return (struct matrix){address, words, 1, words, TYPE_S};
+}
+
+void matrix_upload_bytes(struct matrix_stream *up, const void *host, device_address device,
+                         int64_t bytes) {
+    upload(up, words_at((uintptr_t)host, bytes), words_at(device, bytes), false);
+}
+
+void matrix_download_bytes(struct matrix_stream *down, device_address device, void *host,
+                           int64_t bytes) {
+    matrix_download(down, words_at(device, bytes), words_at((uintptr_t)host, bytes));
+}
