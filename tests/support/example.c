@@ -45,20 +45,10 @@ static bool is_complex(const struct example *e) {
     return strchr("cz", e->routine[0]) != NULL;
 }
 
-static int random_size(struct random *random, int largest) {
-    int size = random_between(random, 1, largest), kind = random_between(random, 0, 39);
-    int edge = size / 128 * 128 + random_between(random, -1, 1);
-    return kind == 0 ? 0 : kind < 4 ? 1 + size % 9 : kind < 14 && edge > 0 ? edge : size;
-}
-
 static double complex random_scalar(struct random *random, bool may_be_complex) {
     static const double choices[] = {1, 1, 1, -1, 2, -0.5, 0.25, -2};
     double real = choices[random_between(random, 0, 7)];
     return may_be_complex ? real + random_between(random, -1, 1) * I : real;
-}
-
-static char random_letter(struct random *random, const char *letters) {
-    return letters[random_between(random, 0, (int)strlen(letters) - 1)];
 }
 
 struct example example_random(const char *routine, int largest, uint64_t seed) {

@@ -43,9 +43,11 @@ void values_add_product(struct values sum, double *bound, double complex alpha, 
     void *openblas = dlopen("libopenblas.so.0", RTLD_NOW);
     CHECK(openblas);
     double complex one = 1;
-    double scale = size_of(alpha), *a_sizes = magnitudes(a), *b_sizes = magnitudes(b);
     ((gemm *)dlsym(openblas, "zgemm_"))("N", "N", &sum.rows, &sum.cols, &a.cols, &alpha, a.at,
                                         &a.rows, b.at, &b.rows, &one, sum.at, &sum.rows);
+    if (!bound)
+        return;
+    double scale = size_of(alpha), *a_sizes = magnitudes(a), *b_sizes = magnitudes(b);
     ((gemm *)dlsym(openblas, "dgemm_"))("N", "N", &sum.rows, &sum.cols, &a.cols, &scale, a_sizes,
                                         &a.rows, b_sizes, &b.rows, &one, bound, &sum.rows);
     free(a_sizes);

@@ -24,7 +24,7 @@ struct values values_new(int rows, int cols);
 /* op is 'N', 'T' or 'C'. */
 struct values values_op(struct values x, char op);
 
-/* sum += alpha * a * b, and bound += |alpha| |a| |b|, by OpenBLAS directly. */
+/* sum += alpha * a * b, and any bound += |alpha| |a| |b|, by OpenBLAS directly. */
 void values_add_product(struct values sum, double *bound, double complex alpha, struct values a,
                         struct values b);
 

@@ -3,6 +3,7 @@
 #define TESTS_RANDOM_H
 
 #include <stdint.h>
+#include <string.h>
 
 struct random {
     uint64_t state;
@@ -23,6 +24,17 @@ static inline int random_between(struct random *random, int low, int high) {
 /* Uniform between -1 and 1. */
 static inline double random_real(struct random *random) {
     return (double)(random_bits(random) >> 11) * 0x1p-52 - 1;
+}
+
+/* Up to `largest`, favouring zero, small sizes and the edges of tiles. */
+static inline int random_size(struct random *random, int largest) {
+    int size = random_between(random, 1, largest), kind = random_between(random, 0, 39);
+    int edge = size / 128 * 128 + random_between(random, -1, 1);
+    return kind == 0 ? 0 : kind < 4 ? 1 + size % 9 : kind < 14 && edge > 0 ? edge : size;
+}
+
+static inline char random_letter(struct random *random, const char *letters) {
+    return letters[random_between(random, 0, (int)strlen(letters) - 1)];
 }
 
 #endif

@@ -1,0 +1,137 @@
+/* Matrices on which GPU solvers are known to go wrong, alone and as the last block of a large
+ * identity. M is 4 I + ones(4, 4). These hold on every route. */
+#include <float.h>
+#include <math.h>
+
+#include "support/check.h"
+#include "support/problem.h"
+
+typedef double block[4][4];
+
+/* The last puts the block across the edge of a tile. */
+static const int offsets[] = {0, 150, 254};
+
+static struct problem solve(const char *routine, char uplo, int offset, block entries) {
+    int n = offset + 4;
+    struct values a = values_new(n, n);
+    for (int i = 0; i < offset; i++)
+        AT(a, i, i) = 1;
+    for (int i = 0; i < 16; i++)
+        AT(a, offset + i / 4, offset + i % 4) = entries[i / 4][i % 4];
+    struct problem p = {routine, n, n, 3, uplo, 'N', 'N', .padding = offset % 3};
+    problem_store(&p, a);
+    problem_call(&p);
+    return p;
+}
+
+static void finish(struct problem *p, int info) {
+    p->expected_info = info;
+    problem_verify(p);
+    problem_free(p);
+}
+
+static double entry(const struct problem *p, int i, int j) {
+    return creal(element_load(p->a.format, stored_at(&p->a, p->n - 4 + i, p->n - 4 + j)));
+}
+
+static void for_each(const char *operations, void (*check)(const char *routine, int offset)) {
+    for (const char *const *routine = problem_routines; *routine; routine++)
+        for (int i = 0; problem_is(&(struct problem){*routine}, operations) && i < COUNT(offsets);
+             i++)
+            check(*routine, offsets[i]);
+}
+
+static void check_indefinite(const char *routine, int offset) {
+    block m = {{5, 1, 1, 1}, {1, 5, 1, 1}, {1, 1, -1, 1}, {1, 1, 1, 5}};
+    for (const char *uplo = "LU"; *uplo; uplo++) {
+        struct problem p = solve(routine, *uplo, offset, m);
+        finish(&p, offset + 3);
+    }
+}
+
+static void indefinite(void) {
+    for_each("potrf posv", check_indefinite);
+}
+
+static void check_twos(const char *routine, int offset) {
+    struct problem p = solve(routine, 'L', offset,
+                             (block){{2, 2, 2, 2}, {2, 2, 2, 2}, {2, 2, 2, 2}, {2, 2, 2, 2}});
+    for (int i = 0; i < p.n; i++)
+        CHECK(problem_pivot(&p, i) == i + 1);
+    finish(&p, offset + 2);
+}
+
+static void equal_entries(void) {
+    for_each("getrf gesv", check_twos);
+}
+
+static void check_zero_column(const char *routine, int offset) {
+    struct problem p = solve(routine, 'L', offset,
+                             (block){{0, 1, 1, 1}, {0, 5, 1, 1}, {0, 1, 5, 1}, {0, 1, 1, 5}});
+    finish(&p, offset + 1);
+}
+
+static void zero_column(void) {
+    for_each("getrf gesv", check_zero_column);
+}
+
+/* Libraries disagree on these, so the program's own must decide. */
+static void check_nan(const char *routine, int offset) {
+    block m = {{5, 1, 1, 1}, {1, 5, 1, 1}, {1, 1, 5, 1}, {1, 1, 1, 5}};
+    m[2][routine[1] == 'p' ? 2 : 0] = NAN;
+    struct problem p = solve(routine, 'L', offset, m), own = p;
+    problem_store(&own, values_op(p.given_a, 'N'));
+    problem_call_openblas(&own);
+    CHECK(routine[1] == 'p' || (p.info == 0 && isnan(entry(&p, 3, 3))));
+    CHECK(problem_same_results(&p, &own));
+    problem_free(&p);
+    problem_free(&own);
+}
+
+static void nans(void) {
+    for_each("getrf gesv potrf posv", check_nan);
+}
+
+/* Of equal candidates the first wins, even across thread blocks. A complex one counts as
+ * |re| + |im|, so 3 + 3i beats 5. */
+static void check_pivot_rule(const char *routine, int offset) {
+    int m = 5 * offset + 8, first = offset + 1;
+    struct values a = values_new(m, 1);
+    for (int i = 0; i < m; i++)
+        AT(a, i, 0) = i < first || i % 2 == offset % 2 ? 5 : i % 4 < 2 ? 6 : -6;
+    AT(a, first, 0) = strchr("cz", *routine) ? 3 + 3 * I : -6;
+    struct problem p = {routine, m, 1, 0, 'L', 'N', 'N'};
+    problem_store(&p, a);
+    problem_call(&p);
+    CHECK(problem_pivot(&p, 0) == first + 1);
+    finish(&p, 0);
+}
+
+static void pivot_rule(void) {
+    for_each("getrf", check_pivot_rule);
+}
+
+/* The square of a complex pivot, or the reciprocal of a real one, would leave the range. */
+static void check_extreme_pivot(const char *routine, int offset) {
+    bool wide = strchr("dz", *routine);
+    double sizes[] = {wide ? DBL_MIN : FLT_MIN, wide ? 0x1p1021 : 0x1p125};
+    for (int i = 0; i < COUNT(sizes); i++) {
+        double x = sizes[i];
+        struct problem p =
+            solve(routine, 'L', offset,
+                  (block){{2 * x, 1, 0, 0}, {x, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}});
+        CHECK(entry(&p, 1, 0) == 0.5 && entry(&p, 1, 1) == 0.5);
+        finish(&p, 0);
+    }
+}
+
+static void extreme_pivots(void) {
+    for_each("getrf", check_extreme_pivot);
+}
+
+int main(int argc, char **argv) {
+    static const struct scenario scenarios[] = {SCENARIO(indefinite),  SCENARIO(equal_entries),
+                                                SCENARIO(zero_column), SCENARIO(nans),
+                                                SCENARIO(pivot_rule),  SCENARIO(extreme_pivots)};
+    return run_scenario(argc, argv, scenarios, COUNT(scenarios));
+}
