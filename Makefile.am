@@ -53,7 +53,7 @@ libcore_la_SOURCES = $(core_sources)
 lib_LTLIBRARIES = libgpublas.la
 libgpublas_la_SOURCES = $(compat_sources)
 libgpublas_la_LIBADD = libcore.la
-libgpublas_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete,-z,defs
+libgpublas_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete,-z,defs $(compat_flags)
 
 include_HEADERS = compat/gpublas.h
 pkgconfigdir = $(libdir)/pkgconfig

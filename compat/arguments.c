@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include "src/base/half.h"
+#include "src/cpu/peek.h"
 
 enum { CBLAS_ROW_MAJOR = 101, BATCH_GROUPS_WORD = 14, BATCH_SIZES_WORD = 15 };
 
@@ -27,7 +28,7 @@ static void require(struct reader *reader, bool valid) {
 
 static int64_t next_integer(struct reader *reader) {
     if (reader->in_arrays)
-        return integer_at(next_pointer(reader), reader->group, reader->call->wide);
+        return listed_integer(next_pointer(reader), reader->group, reader->call->wide);
     return call_integer(reader->call, reader->words++);
 }
 
@@ -42,8 +43,8 @@ static int next_flag(struct reader *reader, const char *letters, int first_code)
     const void *word = next_pointer(reader);
     int64_t choice;
     if (reader->call->is_cblas) {
-        choice =
-            reader->in_arrays ? integer_at(word, reader->group, false) : (int32_t)(uintptr_t)word;
+        choice = reader->in_arrays ? listed_integer(word, reader->group, false)
+                                   : (int32_t)(uintptr_t)word;
         choice -= first_code;
     } else {
         const char *match = strchr(letters, *(const char *)word & ~0x20);
@@ -165,4 +166,19 @@ void arguments_read(const struct call *call, int64_t group, struct arguments *ar
         arguments->members = next_size(&reader);
     }
     arguments->words = reader.words + (call->is_cblas ? 0 : signature->flags);
+}
+
+bool arguments_look_like_fortran(const struct call *call) {
+    const struct routine *routine = call->routine;
+    const char *letter = routine->operation == OP_LAPACK
+                             ? lapack_signatures[routine->lapack].letters
+                             : signatures[routine->operation].letters;
+    for (int word = 0; *letter; letter++, word++) {
+        word += strchr("ABCw", *letter) != NULL; /* an array may be NULL, but not its size */
+        char first;
+        if (*letter != 'p' && (!peek(&first, frame_word(call->frame, word), 1) ||
+                               (strchr("sudabt", *letter) && !memchr("LRUNTC", first & ~0x20, 6))))
+            return false;
+    }
+    return true;
 }

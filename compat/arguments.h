@@ -10,7 +10,8 @@
 struct call {
     const struct frame *frame;
     const struct routine *routine;
-    bool is_cblas, wide;
+    bool is_cblas; /* or LAPACKE: an order comes first, and scalars are values */
+    bool wide;
 };
 
 enum transpose { NO_TRANSPOSE, TRANSPOSE, CONJUGATE_TRANSPOSE };
@@ -37,7 +38,10 @@ void arguments_read(const struct call *call, int64_t group, struct arguments *ar
 /* How many groups the call has, or a negative number if a batch's count is invalid. */
 int64_t arguments_groups(const struct call *call);
 
-static inline int64_t integer_at(const void *array, int64_t index, bool wide) {
+/* Whether the words of a BLAS or LAPACK call point to what Fortran's would. */
+bool arguments_look_like_fortran(const struct call *call);
+
+static inline int64_t listed_integer(const void *array, int64_t index, bool wide) {
     return wide ? ((const int64_t *)array)[index] : ((const int32_t *)array)[index];
 }
 
@@ -45,7 +49,7 @@ static inline int64_t integer_at(const void *array, int64_t index, bool wide) {
 static inline int64_t call_integer(const struct call *call, int index) {
     uintptr_t word = frame_word(call->frame, index);
     if (!call->is_cblas)
-        return integer_at((const void *)word, 0, call->wide);
+        return listed_integer((const void *)word, 0, call->wide);
     return call->wide ? (int64_t)word : (int32_t)word;
 }
 

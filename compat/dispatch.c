@@ -1,29 +1,65 @@
-/* Where every BLAS call arrives from its entry stub. */
+/* Where every call arrives from its entry stub. */
 #include <errno.h>
-#include <stdlib.h>
 
-#include "reduce.h"
+#include "examine.h"
+#include "identify.h"
 #include "src/base/report.h"
 #include "src/base/settings.h"
-#include "src/cpu/binding.h"
-#include "src/cpu/provider.h"
-#include "src/level3/fallback.h"
-#include "src/level3/task.h"
+#include "src/cpu/last_resort.h"
+#include "src/cpu/load.h"
+#include "xerbla.h"
 
-_Static_assert((int)ROUTINE_passed <= (int)REPORT_ROUTINES, "the summary has a row for each");
+_Static_assert((int)ROUTINE_passed < (int)REPORT_ROUTINES, "the summary has a row for each");
 
 /* Below this many real multiplications even one core is done before the GPU could answer. */
 enum { SMALL_VOLUME = 1 << 21, SMALL_SIZE = 1 << 20 };
 
-static binding_list bindings[SYMBOL_COUNT];
+static struct bindings bindings[SYMBOL_COUNT];
 
 /* Calls of a smaller volume are forwarded unseen. Zero until the settings have been read. */
 static _Atomic uint64_t unseen_below;
 
-/* Set while we call the CPU BLAS, whose CBLAS layer may call its Fortran layer through us. */
-static _Thread_local bool inside;
+__attribute__((noinline)) static struct binding *bind(unsigned number, struct caller *caller) {
+    const struct symbol *symbol = &symbols[number];
+    bool is_read = symbol->form < FORM_PASSED;
+    bool is_lapack = is_read && routines[symbol->routine].operation == OP_LAPACK;
+    char twin[sizeof symbol->name];
+    if (symbol->form == FORM_BARE)
+        stpcpy(stpcpy(twin, routines[symbol->routine].name),
+               symbol->width == WIDTH_64 ? "_64_" : "_");
+    struct wanted wanted = {.name = symbol->name,
+                            .twin = symbol->form == FORM_BARE ? twin : NULL,
+                            .plain = symbol->width == WIDTH_PLAIN,
+                            .computable = is_read && !is_lapack,
+                            .is_lapack = is_lapack};
+    int saved_errno = errno;
+    struct binding *binding = binding_make(&bindings[number], &wanted, caller);
+    errno = saved_errno;
+    if (!binding->function && !wanted.computable)
+        exit_for_missing(symbol->name);
+    return binding;
+}
 
-void xerbla_(const char *name, const int64_t *position, size_t name_length);
+__attribute__((noinline)) static struct binding *
+binding_by_caller(unsigned number, struct callers *callers, const struct frame *frame) {
+    if (!callers)
+        callers = callers_survey(&bindings[number].callers, symbols[number].name);
+    struct caller *caller = identify_caller(callers, frame);
+    if (caller->facts.borrows && !caller->keeps_loaded)
+        caller->keeps_loaded = keep_loaded(caller->facts.definition.map, caller->facts.map);
+    struct binding *binding = caller->binding;
+    if (!binding)
+        binding = bind(number, caller);
+    if (callers->unanimous && !callers->pending)
+        callers->shared = binding;
+    return binding;
+}
+
+static inline bool is_small(uint64_t x, uint64_t y, uint64_t z, enum element_type type) {
+    return (x | y | z) < SMALL_SIZE &&
+           x * y * z * (type_sizes[type].parts == 2 ? 4 : 1) <
+               atomic_load_explicit(&unseen_below, memory_order_relaxed);
+}
 
 /* Whether gemm's alpha may be zero, judging by its real part. */
 static inline bool may_have_zero_alpha(const struct call *call) {
@@ -38,121 +74,43 @@ static inline bool may_have_zero_alpha(const struct call *call) {
     return high << 1 == 0;
 }
 
-/* Looks at the sizes alone, because most calls are tiny and must cost next to nothing. */
-static inline bool is_tiny(const struct call *call) {
+/* These look at the sizes alone, because most calls are tiny and must cost next to nothing. */
+static inline bool is_tiny_blas(const struct call *call) {
     enum operation operation = call->routine->operation;
     if (operation >= OP_BATCH)
         return false;
     int first = signatures[operation].flags + call->is_cblas;
     uint64_t x = (uint64_t)call_integer(call, first), y = (uint64_t)call_integer(call, first + 1);
     uint64_t z = operation == OP_GEMM ? (uint64_t)call_integer(call, first + 2) : x > y ? x : y;
-    return (x | y | z) < SMALL_SIZE &&
-           x * y * z * (type_sizes[call->routine->type].parts == 2 ? 4 : 1) <
-               atomic_load_explicit(&unseen_below, memory_order_relaxed) &&
+    return is_small(x, y, z, call->routine->type) &&
            !(operation == OP_GEMM && may_have_zero_alpha(call));
 }
 
-/* Calls a function with the frame's arguments, for when we need control back afterwards. A C
- * caller may have left out Fortran's string lengths: reading its stack instead does no harm. */
-__attribute__((no_sanitize("address"))) static void replay(const struct frame *frame, int words,
-                                                           void *function) {
-    typedef uintptr_t u;
-    u w[MOST_WORDS] = {0};
-    for (int i = 0; i < words; i++)
-        w[i] = i < REGISTER_WORDS ? frame->registers[i]
-                                  : ((const volatile u *)frame->stack)[i - REGISTER_WORDS];
-    ((void (*)(u, u, u, u, u, u, u, u, u, u, u, u, u, u, u, u, u, u, double, double))function)(
-        w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13],
-        w[14], w[15], w[16], w[17], frame->reals[0].as_double, frame->reals[1].as_double);
+/* The low halves of the sizes do for either width. */
+static inline bool is_tiny_lapack(const struct call *call) {
+    const struct lapack_signature *signature = &lapack_signatures[call->routine->lapack];
+    int first = lapack_flag_count(signature);
+    char second = signature->letters[first + 1];
+    first += call->is_cblas;
+    uint64_t x = (uint64_t)call_integer(call, first);
+    uint64_t y = second == 'n' || second == 'r' ? (uint64_t)call_integer(call, first + 1) : x;
+    return is_small(x, second == 'n' ? y : x,
+                    second == 'n'                ? (x < y ? x : y)
+                    : signature->factor && x > y ? x
+                                                 : y,
+                    call->routine->type);
 }
 
-/* OpenBLAS's kernels for small matrices multiply A and B even when alpha is zero, and so spread
- * their NaNs. With k = 0 the call means the same, and no BLAS can get it wrong. */
-static void drop_depth(const struct call *call, struct frame *frame) {
-    static const int64_t zero = 0;
-    frame->registers[4 + call->is_cblas] = call->is_cblas ? 0 : (uintptr_t)&zero;
+/* A name such as dgemm may belong to a function of the program's that takes other arguments. */
+__attribute__((noinline)) static bool is_fortran(const struct call *call, struct binding *binding) {
+    if (!binding->is_fortran)
+        binding->is_fortran = !binding->function || arguments_look_like_fortran(call) ? 1 : -1;
+    return binding->is_fortran > 0;
 }
 
-static void reject(const struct routine *routine, int64_t position) {
-    char name[sizeof routine->name] = "      ";
-    size_t count = strlen(routine->name);
-    for (size_t i = 0; i < count; i++)
-        name[i] = (char)(routine->name[i] >= 'a' ? routine->name[i] - 'a' + 'A' : routine->name[i]);
-    xerbla_(name, &position, strlen(name));
-}
-
-/* Reads the next groups of a call, and returns the position of the first invalid argument. */
-static int read_groups(const struct call *call, struct range which, int64_t *members,
-                       struct product_group *groups, struct arguments *given) {
-    int invalid = 0;
-    for (int64_t i = which.begin; i < which.end && !invalid; i++) {
-        arguments_read(call, i, given);
-        reduce(call->routine, given, *members,
-               groups ? &groups[i - which.begin] : &(struct product_group){0});
-        *members += given->members;
-        invalid = given->invalid;
-    }
-    return invalid;
-}
-
-/* Computes a call whose routine the CPU BLAS lacks, a group at a time. */
-static void compute_on_cpu(const struct call *call, int64_t count, struct blas *blas) {
-    int64_t members = 0;
-    for (int64_t i = 0; i < count; i++) {
-        struct product_group group;
-        struct arguments given;
-        read_groups(call, (struct range){i, i + 1}, &members, &group, &given);
-        fallback_group(&group, blas);
-    }
-}
-
-static void *examine(const struct call *call, struct frame *frame, struct binding *binding) {
-    const struct routine *routine = call->routine;
-    bool logged = settings()->log != LOG_OFF;
-    int64_t started = logged ? report_clock() : 0;
-
-    struct product_group only;
-    struct arguments given;
-    struct product_batch batch = {.count = max64(1, arguments_groups(call))};
-    struct product_group *groups =
-        batch.count == 1 ? &only : calloc((size_t)batch.count, sizeof *groups);
-    int64_t members = 0;
-    int invalid = read_groups(call, (struct range){0, batch.count}, &members, groups, &given);
-    batch.groups = groups;
-
-    struct outcome outcome = {invalid ? REASON_INVALID : REASON_MEMORY, false};
-    inside = true;
-    if (!invalid && groups)
-        outcome = route_batch(routine->name, &batch, &binding->blas);
-    if (!invalid && routine->operation == OP_GEMM && is_zero(given.alpha))
-        drop_depth(call, frame);
-
-    /* An invalid call always leaves by a jump: the program's xerbla_ may never return. */
-    void *next = outcome.computed ? NULL : binding->function;
-    bool jumps = invalid || (!logged && (!call->is_cblas || outcome.reason != REASON_NOT_STARTED));
-    if (next && !jumps)
-        replay(frame, given.words, next);
-    else if (!next && !outcome.computed && !invalid)
-        compute_on_cpu(call, batch.count, &binding->blas);
-    inside = false;
-
-    if (logged)
-        report_call(&(struct call_record){(int)(routine - routines), routine->name, given.m,
-                                          given.n, given.k,
-                                          routine->operation >= OP_BATCH ? members : 0,
-                                          groups && !invalid ? batch_flops(&batch) : 0,
-                                          report_clock() - started, outcome.reason});
-    if (groups != &only)
-        free(groups);
-    if (invalid && !next)
-        reject(routine, invalid);
-    return jumps ? next : NULL;
-}
-
-__attribute__((noinline)) static void *dispatch_slowly(struct call call, struct frame *frame,
+__attribute__((noinline)) static void *dispatch_slowly(const struct symbol *symbol,
+                                                       struct call call, struct frame *frame,
                                                        struct binding *binding) {
-    if (inside && binding->function)
-        return binding->function;
     int saved_errno = errno;
     const struct settings *asked = settings();
     uint64_t limit = asked->log != LOG_OFF || asked->mode == MODE_GPU ? 0
@@ -160,24 +118,34 @@ __attribute__((noinline)) static void *dispatch_slowly(struct call call, struct 
                                                                       : SMALL_VOLUME;
     if (unseen_below != limit)
         unseen_below = limit;
-    void *next = examine(&call, frame, binding);
+    void *next = call.routine->operation == OP_LAPACK ? examine_lapack(symbol, frame, binding)
+                                                      : examine_blas(&call, frame, binding);
     errno = saved_errno;
     return next;
 }
 
 void *dispatch(unsigned number, struct frame *frame) {
     const struct symbol *symbol = &symbols[number];
-    bool accelerated = symbol->routine != ROUTINE_passed;
-    struct binding *binding =
-        binding_for(&bindings[number], symbol->name, accelerated, frame->return_address);
-    if (!accelerated) {
-        if (!binding->function)
-            provider_missing(symbol->name);
+    struct callers *callers = current_callers(&bindings[number]);
+    struct binding *binding = callers ? callers->shared : NULL;
+    if (!binding)
+        binding = binding_by_caller(number, callers, frame);
+    if (symbol->form == FORM_PASSED)
         return binding->function;
+    if (symbol->form == FORM_HANDLER) {
+        forward_to_handler(symbol, frame, binding);
+        return NULL;
     }
-    struct call call = {frame, &routines[symbol->routine], symbol->is_cblas,
-                        symbol->wide || binding->wide};
-    if (binding->function && is_tiny(&call))
+
+    /* gpublas.h declares hgemm with int, whatever the program's BLAS takes. */
+    const struct routine *routine = &routines[symbol->routine];
+    bool is_lapack = routine->operation == OP_LAPACK;
+    bool wide = symbol->width == WIDTH_64 ||
+                (binding->wide && (binding->function || routine->type != TYPE_H));
+    struct call call = {frame, routine, symbol->form >= FORM_CBLAS, wide && !is_lapack};
+    if (symbol->form == FORM_BARE && binding->is_fortran <= 0 && !is_fortran(&call, binding))
         return binding->function;
-    return dispatch_slowly(call, frame, binding);
+    if (is_lapack ? is_tiny_lapack(&call) : binding->function && is_tiny_blas(&call))
+        return binding->function;
+    return dispatch_slowly(symbol, call, frame, binding);
 }

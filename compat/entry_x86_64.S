@@ -1,24 +1,33 @@
-/* Every BLAS name is a stub that loads its number and joins one shared resolver. That saves the
- * argument registers as a struct frame and asks dispatch() where the call goes. A forwarded call
+/* Every exported name is a stub that notes its number and joins one shared resolver. That saves the
+ * registers as a struct frame and asks dispatch() where the call goes. A forwarded call
  * is a jump, so the CPU BLAS gets the caller's own registers, stack and return address. */
 #include <cet.h>
 
     .text
     .set number, 0
-    .macro stub symbol
-    .globl \symbol
-    .type \symbol, @function
-    .p2align 4
-\symbol:
+    .macro entry name
+    .globl "\name"
+    .type "\name", @function
+"\name":
     _CET_ENDBR
-    mov $number, %r11d
+    movl $number, -128(%rsp) /* any register may hold a clue to the caller */
     jmp resolve
-    .size \symbol, . - \symbol
+    .size "\name", . - "\name"
     .set number, number + 1
     .endm
 
+    /* The loader gives a name of the first version to importers that ask for no version, even if
+     * it is not the default. The linker and dlsym do not. */
+    .macro stub symbol, linkable
+    .if \linkable
+    entry \symbol
+    .else
+    entry \symbol@gpublas_lapack
+    .endif
+    .endm
+
     .cfi_startproc
-#define SYMBOL(symbol, routine, is_cblas, wide) stub symbol;
+#define SYMBOL(symbol, routine, form, width, linkable) stub symbol, linkable;
 #include "symbols.def"
 
     /* OpenBLAS lacks these two, and their Fortran forms are called in just the same way. */
@@ -47,16 +56,20 @@
     .p2align 4
     .type resolve, @function
 resolve:
-    sub $120, %rsp
-    .cfi_adjust_cfa_offset 120
+    sub $312, %rsp
+    .cfi_adjust_cfa_offset 312
     registers save
-    mov %r11d, %edi
+    .irp register, rbx, rbp, r10, r11, r12, r13, r14, r15
+    save mov, \register
+    .set offset, offset + 8
+    .endr
+    mov offset(%rsp), %edi
     mov %rsp, %rsi
     call dispatch
     mov %rax, %r11
     registers restore
-    add $120, %rsp
-    .cfi_adjust_cfa_offset -120
+    add $312, %rsp
+    .cfi_adjust_cfa_offset -312
     test %r11, %r11
     jz 1f
     jmp *%r11

@@ -1,19 +1,21 @@
-/* A BLAS call's arguments, where the x86-64 calling convention and the entry stub left them. */
+/* A call's arguments, where the x86-64 calling convention and the entry stub left them. */
 #ifndef GPUBLAS_FRAME_H
 #define GPUBLAS_FRAME_H
 
 #include <stdint.h>
 
-enum { REGISTER_WORDS = 6, MOST_WORDS = 18 };
+enum { REGISTER_WORDS = 6, MOST_WORDS = 18, RESIDUE_WORDS = 16 };
 
 struct frame {
     uintptr_t registers[REGISTER_WORDS];
-    uintptr_t vector_count; /* for cblas_xerbla, which is variadic */
+    uintptr_t result; /* rax, which a variadic call uses on the way in too */
     union {
         float as_float;
         double as_double;
     } reals[8];
-    const void *return_address;
+    uintptr_t other_registers[8];     /* rbx, rbp, and r10 to r15 */
+    uintptr_t residue[RESIDUE_WORDS]; /* what earlier code left just below the stack pointer */
+    uintptr_t return_address;
     uintptr_t stack[];
 };
 

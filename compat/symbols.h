@@ -2,6 +2,7 @@
 #ifndef GPUBLAS_SYMBOLS_H
 #define GPUBLAS_SYMBOLS_H
 
+#include "src/base/lapack_call.h"
 #include "src/base/product.h"
 
 enum operation {
@@ -17,35 +18,46 @@ enum operation {
     OP_TRSM,
     OP_BATCH,
     OP_STRIDED,
-    OP_COUNT
+    OP_COUNT,
+    OP_LAPACK = OP_COUNT
 };
 
-#define ROUTINE(name, operation, type) ROUTINE_##name,
+#define ROUTINE(name, ...) ROUTINE_##name,
 #define CBLAS_ROUTINE ROUTINE
+#define LAPACK_ROUTINE ROUTINE
 enum routine_id {
 #include "routines.def"
     ROUTINE_passed
 };
-#undef ROUTINE
-#undef CBLAS_ROUTINE
 
-#define SYMBOL(symbol, routine, is_cblas, wide) SYMBOL_##symbol,
+#define SYMBOL(symbol, routine, form, width, linkable) SYMBOL_##symbol,
 enum {
 #include "symbols.def"
     SYMBOL_COUNT
 };
-#undef SYMBOL
 
 struct routine {
     char name[24];
     enum operation operation;
     enum element_type type;
+    enum lapack_operation lapack; /* for OP_LAPACK */
 };
+
+enum form {
+    FORM_FORTRAN,
+    FORM_BARE, /* Fortran's convention, under a name with no underscore at its end */
+    FORM_CBLAS,
+    FORM_LAPACKE,
+    FORM_LAPACKE_WORK,
+    FORM_PASSED,
+    FORM_HANDLER
+};
+
+enum width { WIDTH_PLAIN, WIDTH_32, WIDTH_64 }; /* a plain name's is that of its library */
 
 struct symbol {
     char name[37];
-    uint8_t routine;
-    bool is_cblas, wide;
+    uint8_t routine, form, width;
 };
 
 /* An operation's arguments, one letter each, after CBLAS's leading order:

@@ -23,6 +23,13 @@ struct lapack_signature {
 
 extern const struct lapack_signature lapack_signatures[LAPACK_OPERATION_COUNT];
 
+static inline int lapack_flag_count(const struct lapack_signature *signature) {
+    int count = 0;
+    while (signature->letters[count] != 'm' && signature->letters[count] != 'n')
+        count++;
+    return count;
+}
+
 /* An array of the caller's integers. */
 struct integers {
     void *data;

@@ -96,12 +96,13 @@ void report_call(const struct call_record *call) {
         add_to_summary(call);
         return;
     }
-    char batch[32] = "";
+    char third[32] = "", batch[32] = "";
+    if (call->k_name)
+        snprintf(third, sizeof third, " %s=%" PRId64, call->k_name, call->k);
     if (call->batch)
         snprintf(batch, sizeof batch, " batch=%" PRId64, call->batch);
     bool on_gpu = call->reason == REASON_NONE;
-    log_note("%s m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " route=%s ms=" FIXED_IN(1) "%s%s%s",
-             call->name, call->m, call->n, call->k, on_gpu ? "gpu" : "cpu",
-             FIXED_PARTS(call->nanoseconds / 1000),
+    log_note("%s m=%" PRId64 " n=%" PRId64 "%s route=%s ms=" FIXED_IN(1) "%s%s%s", call->name,
+             call->m, call->n, third, on_gpu ? "gpu" : "cpu", FIXED_PARTS(call->nanoseconds / 1000),
              on_gpu ? "" : " why=", reason_word(call->reason), batch);
 }

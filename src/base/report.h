@@ -6,13 +6,14 @@
 
 #include "reason.h"
 
-enum { REPORT_ROUTINES = 64 };
+enum { REPORT_ROUTINES = 256 };
 
 struct call_record {
     int routine; /* a small number that stands for the name */
     const char *name;
     int64_t m, n, k;
-    int64_t batch; /* 0 unless it is one */
+    const char *k_name; /* NULL if the routine has no third size */
+    int64_t batch;      /* 0 unless it is one */
     double flops;
     int64_t nanoseconds;
     enum reason reason;

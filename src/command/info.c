@@ -1,9 +1,9 @@
 #include <inttypes.h>
+#include <link.h>
 #include <stdio.h>
 
 #include "command.h"
 #include "src/base/settings.h"
-#include "src/cpu/loaded.h"
 #include "src/cpu/provider.h"
 #include "src/gpu/gpu.h"
 #include "src/level3/cost.h"
@@ -12,9 +12,9 @@
 enum { SIZE_STEP = 16, LARGEST_SIZE = 1 << 16 };
 
 const char *system_blas(struct blas *blas) {
-    struct provider provider = provider_find("dgemm_", NULL, true);
+    struct provider provider = provider_find("dgemm_", false);
     blas_init(blas, provider.library);
-    return provider.function ? object_at(provider.function)->l_name : NULL;
+    return provider.function ? ((struct link_map *)provider.library)->l_name : NULL;
 }
 
 struct product_group square_gemm(enum element_type type, int64_t n) {

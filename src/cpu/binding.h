@@ -1,42 +1,38 @@
-/* Remembers, for each symbol and calling object, where forwarded calls go. */
+/* Where a caller's forwarded calls go, and what is known of the routine there. */
 #ifndef GPUBLAS_BINDING_H
 #define GPUBLAS_BINDING_H
 
-#include <stdatomic.h>
-#include <stddef.h>
-
 #include "blas.h"
+#include "callers.h"
+#include "provider.h"
 
 struct binding {
-    /* The code addresses it serves. Empty once the caller is unloaded, or if we would not hear of
-     * that, since another may take its place. It is then known by its size and path, more slowly.
-     */
-    uintptr_t start;
-    _Atomic uintptr_t span;
-    void *function; /* NULL if no CPU BLAS has it */
-    bool wide;
-    struct binding *next;
-    uintptr_t caller_size;
-    unsigned long long loads; /* if not zero, it holds only until something else is loaded */
+    void *function; /* NULL if no CPU library has it */
+    bool wide;      /* the library's BLAS takes 64-bit integers under its plain names */
+
+    /* Found out at the first call that needs it: 0 until then, and negative for no. */
+    _Atomic signed char is_fortran; /* a name with no underscore could be anybody's function */
+    _Atomic signed char lapack_integer_bytes;
+
+    struct range extent; /* of the library */
     struct blas blas;
-    char caller_path[];
+    struct binding *next;
 };
 
-/* Entries are never removed or locked, so a look-up is safe in any thread and after a fork. */
-typedef _Atomic(struct binding *) binding_list;
+/* All that is kept for one symbol. */
+struct bindings {
+    struct callers_history callers;
+    _Atomic(struct binding *) all;
+};
 
-/* `computable` says that gpublas can do without the symbol. */
-struct binding *binding_search(binding_list *list, const char *symbol, bool computable,
-                               const void *caller);
-
-static inline struct binding *binding_for(binding_list *list, const char *symbol, bool computable,
-                                          const void *caller) {
-    struct binding *binding = atomic_load_explicit(list, memory_order_acquire);
-    for (; binding; binding = binding->next)
-        if ((uintptr_t)caller - binding->start <
-            atomic_load_explicit(&binding->span, memory_order_relaxed))
-            return binding;
-    return binding_search(list, symbol, computable, caller);
+/* NULL if something has been loaded or unloaded since the last survey. */
+static inline struct callers *current_callers(struct bindings *bindings) {
+    struct callers *callers = bindings->callers.latest;
+    return callers && callers->valid_in == loader_generation() ? callers : NULL;
 }
+
+/* Chooses the caller's library, and keeps the result in the caller. */
+struct binding *binding_make(struct bindings *bindings, const struct wanted *wanted,
+                             struct caller *caller);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "last_resort.h"
 #include "provider.h"
 
 enum routine { GEMM, TRMM, TRSM };
@@ -18,37 +19,52 @@ enum {
 };
 
 void blas_init(struct blas *blas, void *library) {
-    static const char *const counters[] = {
-        "openblas_get_num_threads",       "openblas_get_num_threads64_",
-        "scipy_openblas_get_num_threads", "scipy_openblas_get_num_threads64_",
-        "flexiblas_get_num_threads",      "MKL_Get_Max_Threads",
-        "bli_thread_get_num_threads",     "omp_get_max_threads",
-    };
-    *blas = (struct blas){.library = library};
-    for (size_t i = 0; i < sizeof counters / sizeof *counters && !blas->count_threads; i++)
-        blas->count_threads = (int (*)(void))provider_symbol(library, counters[i]);
+    const char *const *counters = NAMES(
+        "openblas_get_num_threads", "openblas_get_num_threads64_", "scipy_openblas_get_num_threads",
+        "scipy_openblas_get_num_threads64_", "flexiblas_get_num_threads", "MKL_Get_Max_Threads",
+        "bli_thread_get_num_threads", "omp_get_max_threads");
+    *blas = (struct blas){library, (int (*)(void))symbol_in_library(library, counters).function};
+}
+
+void blas_forget_routines(struct blas *blas) {
+    for (enum routine routine = GEMM; routine <= TRSM; routine++)
+        for (enum element_type type = TYPE_S; type <= TYPE_Z; type++)
+            blas->routines[routine][type].fortran = blas->routines[routine][type].cblas = NULL;
+}
+
+void *blas_fortran_routine(const struct blas *blas, enum element_type type, const char *stem,
+                           bool prefer_wide) {
+    char names[4][24];
+    for (int i = 0; i < 4; i++)
+        snprintf(names[i], sizeof names[i], "%s%c%s%s", i % 2 ? "scipy_" : "", "sdcz"[type], stem,
+                 i / 2 != prefer_wide ? "_64_" : "_");
+    return symbol_in_library(blas->library, NAMES(names[0], names[1], names[2], names[3])).function;
+}
+
+void *blas_system_routine(enum element_type type, const char *stem, bool is_lapack) {
+    char name[24];
+    snprintf(name, sizeof name, "%c%s_", "sdcz"[type], stem);
+    void *function = provider_find(name, is_lapack).function;
+    if (!function)
+        exit_for_missing(name);
+    return function;
 }
 
 /* Returns the Fortran form, or NULL with the CBLAS form in `cblas`: GSL's BLAS has only that. */
 static void *find(struct blas *blas, enum routine routine, enum element_type type, void **cblas) {
-    static const char *const prefixes[] = {"scipy_", ""}, *const suffixes[] = {"_64_", "_"};
     void *fortran = blas->routines[routine][type].fortran;
     *cblas = blas->routines[routine][type].cblas;
     if (fortran || *cblas)
         return fortran;
 
-    char name[32], letter = "sdcz"[type];
     const char *stem = routine == GEMM ? "gemm" : routine == TRMM ? "trmm" : "trsm";
-    snprintf(name, sizeof name, "cblas_%c%s", letter, stem);
-    *cblas = provider_symbol(blas->library, name);
-    for (int i = 0; i < 4 && !fortran; i++) {
-        snprintf(name, sizeof name, "%s%c%s%s", prefixes[i / 2], letter, stem, suffixes[i % 2]);
-        fortran = provider_symbol(blas->library, name);
-    }
+    char name[24];
+    snprintf(name, sizeof name, "cblas_%c%s", "sdcz"[type], stem);
+    fortran = blas_fortran_routine(blas, type, stem, true);
+    if (!fortran)
+        *cblas = symbol_in_library(blas->library, NAMES(name)).function;
     if (!fortran && !*cblas)
-        fortran = provider_find(name, NULL, true).function;
-    if (!fortran && !*cblas)
-        provider_missing(name);
+        fortran = blas_system_routine(type, stem, false);
     blas->routines[routine][type].fortran = fortran;
     blas->routines[routine][type].cblas = *cblas;
     return fortran;

@@ -14,6 +14,16 @@ struct blas {
 
 void blas_init(struct blas *blas, void *library);
 
+/* For when another library may have taken its place. Other threads may be using it meanwhile. */
+void blas_forget_routines(struct blas *blas);
+
+/* The library's routine under any Fortran spelling, or NULL. It may have both widths. */
+void *blas_fortran_routine(const struct blas *blas, enum element_type type, const char *stem,
+                           bool prefer_wide);
+
+/* For a routine that the library lacks. Exits if the system has none. */
+void *blas_system_routine(enum element_type type, const char *stem, bool is_lapack);
+
 /* General operands whose sizes fit in 32 bits. The 16-bit types stand for FP32 here. */
 void blas_gemm(struct blas *blas, const struct product *product);
 

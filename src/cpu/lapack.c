@@ -1,10 +1,9 @@
 #include "lapack.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "provider.h"
+#include "last_resort.h"
 
 enum { MOST_WORDS = 16, WORKSPACE_COLUMNS = 64 };
 
@@ -13,17 +12,17 @@ enum { MOST_WORDS = 16, WORKSPACE_COLUMNS = 64 };
 static int64_t invoke(void *function, const struct lapack_call *call) {
     typedef const void *word;
     word w[MOST_WORDS] = {0}, *next = w;
-    int flags = 0;
-    for (const char *letter = lapack_signatures[call->operation].letters; *letter; letter++) {
+    const struct lapack_signature *signature = &lapack_signatures[call->operation];
+    for (const char *letter = signature->letters; *letter; letter++) {
         switch (*letter) {
         case 'u':
-            *next++ = &"UL"[call->lower], flags++;
+            *next++ = &"UL"[call->lower];
             break;
         case 't':
-            *next++ = &"NTC"[call->transposed + call->conjugate], flags++;
+            *next++ = &"NTC"[call->transposed + call->conjugate];
             break;
         case 'd':
-            *next++ = &"NU"[call->unit], flags++;
+            *next++ = &"NU"[call->unit];
             break;
         case 'A':
             *next++ = call->a, *next++ = &call->lda;
@@ -43,7 +42,7 @@ static int64_t invoke(void *function, const struct lapack_call *call) {
     }
     int64_t info = -1;
     *next++ = &info;
-    while (flags--)
+    for (int i = 0; i < lapack_flag_count(signature); i++)
         *next++ = (word)1; /* the length of a Fortran string */
     ((void (*)(word, word, word, word, word, word, word, word, word, word, word, word, word, word,
                word, word))function)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
@@ -64,31 +63,10 @@ int lapack_integer_bytes(void *function, enum lapack_operation operation) {
     return info == 0 ? 8 : info == ~(int64_t)UINT32_MAX ? 4 : 0;
 }
 
-/* A library may have a routine in both widths. The caller's comes first. */
 static void *find(struct blas *blas, const struct lapack_call *call) {
-    static const char *const prefixes[] = {"", "scipy_"}, *const suffixes[] = {"_", "_64_"};
-    char name[32];
-    for (int i = 0; i < 4; i++) {
-        snprintf(name, sizeof name, "%s%c%s%s", prefixes[i % 2], "sdcz"[call->type],
-                 lapack_signatures[call->operation].name,
-                 suffixes[i / 2 != (call->pivots.bytes == 8)]);
-        void *function = provider_symbol(blas->library, name);
-        if (function)
-            return function;
-    }
-    snprintf(name, sizeof name, "%c%s_", "sdcz"[call->type],
-             lapack_signatures[call->operation].name);
-    void *function = provider_find(name, NULL, true).function;
-    if (!function)
-        provider_missing(name);
-    return function;
-}
-
-static void *allocate(int64_t bytes) {
-    void *memory = malloc((size_t)max64(bytes, 1));
-    if (!memory)
-        provider_out_of_memory();
-    return memory;
+    const char *stem = lapack_signatures[call->operation].name;
+    void *function = blas_fortran_routine(blas, call->type, stem, call->pivots.bytes == 8);
+    return function ? function : blas_system_routine(call->type, stem, true);
 }
 
 static void copy_integers(struct integers to, struct integers from, int64_t count) {
@@ -102,13 +80,13 @@ int64_t lapack_on_cpu(struct blas *blas, struct lapack_call *call) {
     struct lapack_call own = *call;
     if (strchr(letters, 'w') && !own.work) {
         own.work_count = max64(1, call->n) * WORKSPACE_COLUMNS;
-        own.work = allocate(own.work_count * type_sizes[call->type].input);
+        own.work = allocate_or_exit((size_t)(own.work_count * type_sizes[call->type].input));
     }
 
     int64_t pivots = min64(call->m, call->n);
     int bytes = strchr(letters, 'p') ? lapack_integer_bytes(function, call->operation) : 0;
     if (bytes && bytes != call->pivots.bytes) {
-        own.pivots = (struct integers){allocate(pivots * bytes), bytes};
+        own.pivots = (struct integers){allocate_or_exit((size_t)(pivots * bytes)), bytes};
         copy_integers(own.pivots, call->pivots, pivots);
     }
 

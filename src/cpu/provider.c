@@ -1,144 +1,67 @@
 #include "provider.h"
 
-#include <dlfcn.h>
-#include <stdatomic.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "loaded.h"
+#include "load.h"
 #include "src/base/log.h"
 #include "src/base/settings.h"
 
-static void *reopen(const char *path) {
-    return dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-}
-
-static bool defines(void *library, const struct link_map *object, const char *symbol) {
-    void *address = dlsym(library, symbol);
-    return address && object_at(address) == object;
-}
-
-/* Any copy of gpublas would call back into us, and so may Julia's libblastrampoline. What seems
- * to be a function in the program is either ahead of us anyway or just a jump to us. */
-static void *usable(void *function) {
-    const struct link_map *object = function ? object_at(function) : NULL;
-    void *library = object && !object_is_program(object) ? reopen(object->l_name) : NULL;
-    if (!library)
-        return NULL;
-    bool loops =
-        defines(library, object, "gpublas_version") || defines(library, object, "lbt_forward");
-    dlclose(library);
-    return loops ? NULL : function;
-}
-
-void *provider_symbol(void *library, const char *symbol) {
-    void *function = library ? usable(dlsym(library, symbol)) : NULL;
-    dlerror();
-    return function;
+/* A library that has one of these is a BLAS. */
+static struct found gemm_among(struct found (*search)(void *, const char *const *), void *object) {
+    return search(object, NAMES("dgemm_", "sgemm_", "cblas_dgemm", "dgemm_64_", "scipy_dgemm_",
+                                "scipy_dgemm_64_"));
 }
 
 /* The low half of this count is 2, and the whole of it is negative. */
 static bool is_wide(void *library) {
     int64_t count = 2 - ((int64_t)1 << 32), stride = 1;
     double values[] = {1, 2};
-    int (*fortran)(int64_t *, double *, int64_t *) = provider_symbol(library, "idamax_");
+    int (*fortran)(int64_t *, double *, int64_t *) =
+        symbol_in_library(library, NAMES("idamax_", "isamax_")).function;
     if (fortran)
         return fortran(&count, values, &stride) == 0;
-    int (*cblas)(int64_t, double *, int64_t) = provider_symbol(library, "cblas_idamax");
+    int (*cblas)(int64_t, double *, int64_t) =
+        symbol_in_library(library, NAMES("cblas_idamax")).function;
     return cblas && cblas(count, values, stride) == 0;
 }
 
-static struct provider describe(void *function) {
-    const struct link_map *object = function ? object_at(function) : NULL;
-    void *library = object ? reopen(object->l_name) : NULL;
-    return (struct provider){library ? function : NULL, library, is_wide(library), false, false};
+static struct provider describe(const struct wanted *wanted, struct found found) {
+    bool matters = wanted->plain && (wanted->computable || settings()->blas);
+    return (struct provider){found.function, found.library, matters && is_wide(found.library)};
 }
 
-static void discard(struct provider provider) {
-    if (provider.library)
-        dlclose(provider.library);
+static struct found in_library(const struct wanted *wanted, void *library) {
+    return symbol_in_library(library, NAMES(wanted->name, wanted->twin));
 }
 
-static void *lookup(const char *path, const char *symbol) {
-    void *library = reopen(path);
-    void *function = provider_symbol(library, symbol);
-    if (library)
-        dlclose(library);
-    return function;
-}
-
-/* The libraries that were loaded together with the caller, in the loader's order. */
-static void *in_local_scope(const struct link_map *root, const char *symbol) {
-    void *function = lookup(root->l_name, symbol);
-    const char *needed;
-    for (int i = 0; !function && (needed = object_needed(root, i)); i++)
-        function = lookup(needed, symbol);
-    return function;
-}
-
-/* The first loaded BLAS of the given integer width. */
-static struct provider in_any_library(const char *symbol, bool wide) {
-    char *path;
-    for (int i = 0; (path = loaded_library(i)); i++) {
-        struct provider provider = describe(lookup(path, symbol));
-        free(path);
-        if (provider.function && provider.wide == wide)
-            return provider;
-        discard(provider);
-    }
-    return (struct provider){0};
-}
-
-static bool is_linked_to_us(const struct link_map *caller) {
-    const char *needed;
-    for (int i = 0; caller && (needed = object_needed(caller, i)); i++)
-        if (strstr(needed, "libgpublas"))
-            return true;
-    return false;
-}
-
-static struct provider programs_own(const char *symbol, const struct link_map *caller) {
-    void *global = usable(dlsym(RTLD_NEXT, symbol));
-    if (global && object_is_program(object_root(object_at(global)))) {
-        struct provider provider = describe(global);
-        provider.universal = true;
-        return provider;
-    }
-
-    /* The global scope comes first, as far as it existed when the caller was bound. */
-    const struct link_map *root = caller ? object_root(caller) : NULL;
-    void *local = root && !object_is_program(root) ? in_local_scope(root, symbol) : NULL;
-    bool global_wins = global && (!local || object_precedes(object_at(global), caller));
-    struct provider provider = describe(global_wins ? global : local);
-    bool linked = is_linked_to_us(caller);
-    if (provider.function && !provider.wide)
-        return provider;
-    if (provider.function && caller && object_mentions(caller, symbol) && (local || !linked))
-        return provider;
-
-    /* A tail call has hidden the real caller. Reading 64-bit integers as 32-bit ones is right
-     * below 2^31, while the reverse reads garbage, so a 32-bit BLAS is the safe choice. */
-    struct provider narrow = in_any_library(symbol, false);
-    if (narrow.function || (linked && !local)) {
-        discard(provider);
-        return narrow;
-    }
-    if (!provider.function)
-        provider = in_any_library(symbol, true);
-    provider.guessed = provider.function != NULL;
-    return provider;
+/* Reading 64-bit integers as 32-bit ones is right below 2^31, while the reverse reads garbage. */
+static struct found in_any_library(const struct wanted *wanted) {
+    struct found first = symbol_anywhere(wanted->name, 0), found = first;
+    for (int i = 1; wanted->plain && found.function && is_wide(found.library); i++)
+        found = symbol_anywhere(wanted->name, i);
+    return found.function ? found : first;
 }
 
 /* A second OpenBLAS must keep its private names to itself. That also hides the program's xerbla_
  * from it, so it is done only then. */
-static void *load(const char *path) {
-    struct provider global = describe(usable(dlsym(RTLD_NEXT, "dgemm_")));
-    bool clashes = global.wide || dlsym(RTLD_NEXT, "openblas_get_config");
-    discard(global);
-    return dlopen(path, RTLD_LAZY | RTLD_LOCAL | (clashes ? RTLD_DEEPBIND : 0));
+static void load_beside_others(struct load *load) {
+    load->apart = symbol_in_scope(NULL, NAMES("openblas_get_config")).function ||
+                  is_wide(symbol_in_scope(NULL, NAMES("dgemm_")).library);
+    load_library(load);
+}
+
+static struct found in_system_library(const struct wanted *wanted) {
+    const char *paths[] = {"libopenblas.so.0",
+                           wanted->is_lapack ? "liblapack.so.3" : "libblas.so.3"};
+    struct found found = {0}, gemm = {0};
+    for (int i = 0; i < 2 && !found.function; i++) {
+        struct load load = {.path = paths[i]};
+        load_beside_others(&load);
+        found = in_library(wanted, load.library);
+        if (wanted->computable && !gemm.library)
+            gemm.library = gemm_among(symbol_in_library, load.library).library;
+    }
+    return found.function ? found : gemm;
 }
 
 static void ignore_override(const char *cause) {
@@ -149,44 +72,48 @@ static void ignore_override(const char *cause) {
                     settings()->blas, cause);
 }
 
-static struct provider overridden(const char *symbol, struct provider own) {
-    void *library = load(settings()->blas);
-    if (!library)
-        ignore_override(dlerror());
-    else if (!provider_symbol(library, "dgemm_") && !provider_symbol(library, symbol) &&
-             !provider_symbol(library, "cblas_dgemm"))
-        ignore_override("it is not a CPU BLAS");
-
-    struct provider chosen = describe(provider_symbol(library, symbol));
-    if (chosen.function && chosen.wide != own.wide)
-        ignore_override("its integers have another width");
-    if (!chosen.function || chosen.wide != own.wide)
+static struct provider overridden(const struct wanted *wanted, struct provider own) {
+    struct load load = {.path = settings()->blas, .optional = own.library != NULL};
+    load_beside_others(&load);
+    struct found found = in_library(wanted, load.library);
+    struct found gemm = gemm_among(symbol_in_library, load.library);
+    if (!found.function && !gemm.function) {
+        ignore_override(load.library ? "it is not a CPU BLAS" : load.cause);
         return own;
-    chosen.universal = own.universal;
-    return chosen;
+    }
+    if (!found.function && (own.function || !wanted->computable))
+        return own;
+
+    struct provider chosen =
+        describe(wanted, found.function ? found : (struct found){NULL, gemm.library});
+    if (chosen.wide != own.wide)
+        ignore_override("its integers have another width");
+    return chosen.wide == own.wide ? chosen : own;
 }
 
-struct provider provider_find(const char *symbol, const struct link_map *caller, bool may_load) {
-    struct provider provider = programs_own(symbol, caller);
-    bool keeps_own_handler = provider.function && strstr(symbol, "xerbla");
-    if (settings()->blas && !keeps_own_handler)
-        provider = overridden(symbol, provider);
+/* An importer that no library serves was linked with gpublas alone, and so takes the system's
+ * BLAS, whatever others have loaded for themselves. Where the caller's BLAS lacks a routine that we
+ * can compute with its gemm, we do that rather than bring a second BLAS into the process. */
+struct provider provider_choose(const struct wanted *wanted, struct found own, void *importer) {
+    if (!own.function && wanted->twin)
+        own = symbol_in_scope(importer, NAMES(wanted->twin));
+    if (!own.function && !(importer && wanted->plain))
+        own = in_any_library(wanted);
+    if (!own.function && wanted->computable)
+        own.library = gemm_among(symbol_in_scope, importer).library;
 
-    static const char *const system_libraries[] = {"libopenblas.so.0", "libblas.so.3"};
-    for (int i = 0; may_load && i < 2 && !provider.function; i++)
-        provider = describe(provider_symbol(load(system_libraries[i]), symbol));
-    dlerror();
+    struct provider provider = describe(wanted, own);
+    bool keeps_own_handler = own.function && strstr(wanted->name, "xerbla");
+    if (settings()->blas && !keeps_own_handler)
+        provider = overridden(wanted, provider);
+    if (!provider.library)
+        provider = describe(wanted, in_system_library(wanted));
+    if (!provider.library)
+        provider = describe(wanted, in_any_library(wanted));
     return provider;
 }
 
-void provider_missing(const char *symbol) {
-    log_warning("no CPU BLAS has %s, so the call cannot be computed; install OpenBLAS (Debian and "
-                "Ubuntu: apt install libopenblas0), or name a BLAS library in GPUBLAS_BLAS",
-                symbol);
-    _exit(127);
-}
-
-void provider_out_of_memory(void) {
-    log_warning("there is no memory left, so the call cannot be computed");
-    _exit(127);
+struct provider provider_find(const char *name, bool is_lapack) {
+    return provider_choose(&(struct wanted){.name = name, .plain = true, .is_lapack = is_lapack},
+                           (struct found){0}, NULL);
 }

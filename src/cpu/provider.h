@@ -1,26 +1,28 @@
-/* Finds the CPU BLAS that a caller would have reached without gpublas. */
+/* Chooses the CPU library for a routine: the caller's own, the user's choice, or the system's. */
 #ifndef GPUBLAS_PROVIDER_H
 #define GPUBLAS_PROVIDER_H
 
-#include <link.h>
-#include <stdbool.h>
+#include "symbol.h"
+
+struct wanted {
+    const char *name;
+    const char *twin; /* another name of the same routine, or NULL */
+    bool plain;       /* the name does not tell the width of the integers */
+    bool computable;  /* gpublas can do without the routine, given a gemm */
+    bool is_lapack;
+};
 
 struct provider {
     void *function; /* NULL if no library has it */
-    void *library;  /* a handle that is never closed, so the function stays mapped */
-    bool wide;      /* its plain names take 64-bit integers */
-    bool universal; /* every caller gets this answer */
-    bool guessed;   /* a library loaded later could be the better answer */
+    void *library;  /* the function's, or else one to compute with; may be NULL */
+    bool wide;      /* the library's plain names take 64-bit integers */
 };
 
-/* `caller` may be NULL. With `may_load`, the system's BLAS is loaded if no other has the symbol. */
-struct provider provider_find(const char *symbol, const struct link_map *caller, bool may_load);
+/* `own` is where the loader would have sent the caller, and may be empty. `importer` is NULL for a
+ * caller that got our address some other way. */
+struct provider provider_choose(const struct wanted *wanted, struct found own, void *importer);
 
-/* A symbol in a library or those it was linked with, unless that leads back to gpublas. */
-void *provider_symbol(void *library, const char *symbol);
-
-/* Prints the cause and the cure and exits with 127, as the loader does for a missing symbol. */
-_Noreturn void provider_missing(const char *symbol);
-_Noreturn void provider_out_of_memory(void);
+/* For gpublas's own use of a routine that the caller's library lacks. */
+struct provider provider_find(const char *name, bool is_lapack);
 
 #endif

@@ -1,0 +1,12 @@
+/* Reads a call that is not tiny, and computes it if the GPU is the place for it. Each returns where
+ * the entry stub should jump, or NULL if the call is over. */
+#ifndef GPUBLAS_EXAMINE_H
+#define GPUBLAS_EXAMINE_H
+
+#include "arguments.h"
+#include "src/cpu/binding.h"
+
+void *examine_blas(const struct call *call, struct frame *frame, struct binding *binding);
+void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct binding *binding);
+
+#endif

@@ -1,0 +1,87 @@
+#include <stdlib.h>
+
+#include "examine.h"
+#include "reduce.h"
+#include "replay.h"
+#include "src/base/report.h"
+#include "src/base/settings.h"
+#include "src/level3/fallback.h"
+#include "src/level3/task.h"
+#include "xerbla.h"
+
+/* OpenBLAS's kernels for small matrices multiply A and B even when alpha is zero, and so spread
+ * their NaNs. With k = 0 the call means the same, and no BLAS can get it wrong. */
+static void drop_depth(const struct call *call, struct frame *frame) {
+    static const int64_t zero = 0;
+    frame->registers[4 + call->is_cblas] = call->is_cblas ? 0 : (uintptr_t)&zero;
+}
+
+/* Reads the next groups of a call, and returns the position of the first invalid argument. */
+static int read_groups(const struct call *call, struct range which, int64_t *members,
+                       struct product_group *groups, struct arguments *given) {
+    int invalid = 0;
+    for (int64_t i = which.begin; i < which.end && !invalid; i++) {
+        arguments_read(call, i, given);
+        reduce(call->routine, given, *members,
+               groups ? &groups[i - which.begin] : &(struct product_group){0});
+        *members += given->members;
+        invalid = given->invalid;
+    }
+    return invalid;
+}
+
+/* Computes a call whose routine the CPU BLAS lacks, a group at a time. */
+static void compute_on_cpu(const struct call *call, int64_t count, struct blas *blas) {
+    int64_t members = 0;
+    for (int64_t i = 0; i < count; i++) {
+        struct product_group group;
+        struct arguments given;
+        read_groups(call, (struct range){i, i + 1}, &members, &group, &given);
+        fallback_group(&group, blas);
+    }
+}
+
+void *examine_blas(const struct call *call, struct frame *frame, struct binding *binding) {
+    const struct routine *routine = call->routine;
+    bool logged = settings()->log != LOG_OFF;
+    int64_t started = logged ? report_clock() : 0;
+
+    struct product_group only;
+    struct arguments given;
+    struct product_batch batch = {.count = max64(1, arguments_groups(call))};
+    struct product_group *groups =
+        batch.count == 1 ? &only : calloc((size_t)batch.count, sizeof *groups);
+    int64_t members = 0;
+    int invalid = read_groups(call, (struct range){0, batch.count}, &members, groups, &given);
+    batch.groups = groups;
+
+    struct call_key key = {{(uintptr_t)routine, (uintptr_t)given.matrix[MATRIX_C].data}};
+    if (groups == &only && binding->function && is_echo(frame, key))
+        return binding->function;
+
+    struct outcome outcome = {invalid ? REASON_INVALID : REASON_MEMORY, false};
+    if (!invalid && groups)
+        outcome = route_batch(routine->name, &batch, &binding->blas);
+    if (!invalid && routine->operation == OP_GEMM && is_zero(given.alpha))
+        drop_depth(call, frame);
+
+    /* An invalid call always leaves by a jump: the program's xerbla_ may never return. */
+    void *next = outcome.computed ? NULL : binding->function;
+    bool jumps = invalid || (!logged && (!call->is_cblas || outcome.reason != REASON_NOT_STARTED));
+    if (next && !jumps)
+        replay(frame, given.words, next, binding->extent, key);
+    else if (!next && !outcome.computed && !invalid)
+        compute_on_cpu(call, batch.count, &binding->blas);
+
+    if (logged)
+        report_call(&(struct call_record){(int)(routine - routines), routine->name, given.m,
+                                          given.n, given.k, "k",
+                                          routine->operation >= OP_BATCH ? members : 0,
+                                          groups && !invalid ? batch_flops(&batch) : 0,
+                                          report_clock() - started, outcome.reason});
+    if (groups != &only)
+        free(groups);
+    if (invalid && !next)
+        reject_argument(routine, invalid);
+    return jumps ? next : NULL;
+}

@@ -1,0 +1,50 @@
+/* The objects that can have called a symbol, each with the definition that the loader would have
+ * given it without gpublas. */
+#ifndef GPUBLAS_CALLERS_H
+#define GPUBLAS_CALLERS_H
+
+#include "object.h"
+
+struct caller {
+    /* What the loader's tables say. Two lists with the same facts are one list. */
+    struct caller_facts {
+        uintptr_t map;
+        struct segments segments;
+        uintptr_t slot; /* 0 unless it imports the symbol; others may still ask dlsym for it */
+        struct definition definition;
+        bool takes_address, defines;
+        bool borrows; /* nothing of its own keeps the definition loaded */
+    } facts;
+
+    /* What its calls have shown. */
+    _Atomic(struct binding *) binding;
+    atomic_bool bound; /* the loader has given it our address, so its definition is final */
+    atomic_bool keeps_loaded;
+    _Atomic signed char
+        jumps; /* whether it has a tail call to the symbol: 1, -1, or 0 if unknown */
+};
+
+struct callers {
+    _Atomic uint64_t valid_in;        /* a generation of the loader, or 0 */
+    _Atomic(struct binding *) shared; /* once it is known, if it does not matter who calls */
+    _Atomic uint64_t made_in;
+    atomic_bool pending; /* an importer will be bound at its first call */
+    bool unanimous;
+    struct range gpublas;
+    struct callers *next;
+    int importers, count;
+    struct caller list[]; /* importers first; last, one that stands for any other code */
+};
+
+/* Lists are never freed or locked, so they are safe to use in any thread and after a fork. */
+struct callers_history {
+    _Atomic(struct callers *) latest, all;
+};
+
+/* The list for the objects that are loaded now. */
+struct callers *callers_survey(struct callers_history *history, const char *symbol);
+
+/* Whether the importer's slot leads to gpublas by now. */
+bool caller_is_bound(const struct callers *callers, struct caller *caller);
+
+#endif

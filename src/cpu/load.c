@@ -1,0 +1,124 @@
+#include "load.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "last_resort.h"
+#include "object.h"
+
+enum { STACK_BYTES = 1 << 20, PATIENCE_SECONDS = 1 };
+
+/* On another stack, but in this thread: it may hold the loader's lock already. */
+void call_on_stack(void *argument, void (*function)(void *), char *top);
+__asm__(".pushsection .text\n"
+        "call_on_stack: .cfi_startproc\n"
+        "    push %rbp\n"
+        "    .cfi_adjust_cfa_offset 8\n"
+        "    .cfi_rel_offset rbp, 0\n"
+        "    mov %rsp, %rbp\n"
+        "    .cfi_def_cfa_register rbp\n"
+        "    mov %rdx, %rsp\n"
+        "    call *%rsi\n"
+        "    leave\n"
+        "    .cfi_def_cfa rsp, 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".popsection");
+
+struct opening {
+    struct load *load;
+    int flags;
+};
+
+/* Sanitizers put a dlopen of their own before the C library's, and it exits on RTLD_DEEPBIND. */
+static void open_now(void *context) {
+    const struct opening *opening = context;
+    struct load *load = opening->load;
+    __typeof__(dlopen) *open =
+        opening->flags & RTLD_DEEPBIND ? dlvsym(RTLD_DEFAULT, "dlopen", "GLIBC_2.2.5") : dlopen;
+    load->library = open(load->path, opening->flags);
+    if (!load->library)
+        snprintf(load->cause, sizeof load->cause, "%s", dlerror() ?: "");
+}
+
+/* dlopen and the constructors that it runs need more stack than the caller may have. */
+static void open_library(struct load *load, int flags) {
+    char *stack = malloc(STACK_BYTES);
+    if (!stack)
+        exit_out_of_memory();
+    call_on_stack(&(struct opening){load, RTLD_LAZY | flags}, open_now, stack + STACK_BYTES);
+    free(stack);
+}
+
+/* Whether the loader is free within this time. If so, it is ours until release_loader. */
+static bool take_loader(int seconds) {
+    struct timespec deadline = {time(NULL) + seconds + (seconds > 0), 0};
+    return !loader_lock() || (seconds ? pthread_mutex_timedlock(loader_lock(), &deadline)
+                                      : pthread_mutex_trylock(loader_lock())) == 0;
+}
+
+static void release_loader(void) {
+    if (loader_lock())
+        pthread_mutex_unlock(loader_lock());
+}
+
+static uintptr_t find_by_name(struct snapshot *snapshot, void *context) {
+    struct load *load = context;
+    load->library = NULL;
+    for (int i = 0; i < snapshot->count && !load->library; i++)
+        if (elf_is_called(snapshot, &snapshot->objects[i], (uintptr_t)load->path))
+            load->library = (void *)snapshot->objects[i].map;
+    return (uintptr_t)load->library;
+}
+
+void load_library(struct load *load) {
+    bool taken = take_loader(0);
+    if (!taken) {
+        loader_look(find_by_name, load);
+        if (load->library)
+            return;
+        taken = load->optional && take_loader(PATIENCE_SECONDS);
+    }
+    if (taken || !load->optional)
+        open_library(load, load->apart ? RTLD_DEEPBIND : 0);
+    else
+        snprintf(load->cause, sizeof load->cause, "another thread is keeping the loader busy");
+    if (taken)
+        release_loader();
+}
+
+int __cxa_atexit(void (*function)(void *), void *argument, void *key); /* NOLINT: the C++ ABI's */
+
+/* Exit handlers also run at exit, when destructors may still call the library. Only dlclose holds
+ * the loader's lock around them. */
+static void let_go(void *library) {
+    if (loader_lock() && loader_lock()->__data.__owner == syscall(SYS_gettid))
+        dlclose(library);
+}
+
+static uintptr_t find_unload_key(struct snapshot *snapshot, void *context) {
+    uintptr_t *map_and_key = context;
+    const struct object *object = snapshot_find(snapshot, map_and_key[0]);
+    if (!object || object->from_start)
+        return map_and_key[1] = 0;
+    struct elf elf = elf_open(snapshot, object);
+    return map_and_key[1] = elf_unload_key(&elf);
+}
+
+bool keep_loaded(uintptr_t library, uintptr_t importer) {
+    if (!take_loader(0))
+        return false;
+    uintptr_t map_and_key[] = {importer, 0};
+    loader_look(find_unload_key, map_and_key);
+    struct load load = {.path = ((const struct link_map *)library)->l_name};
+    open_library(&load, RTLD_NOLOAD);
+    if (load.library && map_and_key[1])
+        __cxa_atexit(let_go, load.library, (void *)map_and_key[1]);
+    release_loader();
+    return true;
+}

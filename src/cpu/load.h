@@ -1,0 +1,22 @@
+/* The only calls that gpublas makes to dlopen. */
+#ifndef GPUBLAS_LOAD_H
+#define GPUBLAS_LOAD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct load {
+    const char *path;
+    bool apart;    /* it must keep its names to itself, as a second OpenBLAS must */
+    bool optional; /* give up if the loader stays busy, for it may be waiting for our caller */
+    void *library; /* the result, which stays loaded; or NULL, and then the cause */
+    char cause[160];
+};
+
+void load_library(struct load *load);
+
+/* The loader keeps a library for as long as an object is bound to it. This does the same for an
+ * importer that was bound to us instead. False if it would have to wait: try again later. */
+bool keep_loaded(uintptr_t library, uintptr_t importer);
+
+#endif

@@ -1,0 +1,64 @@
+/* What a loaded object defines, imports and needs, from its own tables. */
+#ifndef GPUBLAS_OBJECT_H
+#define GPUBLAS_OBJECT_H
+
+#include "loader.h"
+#include "src/base/range.h"
+
+struct elf {
+    struct pages *pages; /* NULL if the object cannot go away */
+    const struct object *object;
+    uintptr_t symbols, strings, gnu_hash, hash, got;
+    uintptr_t versions, versions_defined, versions_needed;
+    struct range relocations[2]; /* of data, and of the PLT */
+    int64_t relative_count;      /* of those that come first, and name no symbol */
+    uintptr_t soname;
+};
+
+struct elf elf_open(struct snapshot *snapshot, const struct object *object);
+
+struct definition {
+    uintptr_t address; /* 0 if there is none */
+    uintptr_t map;
+    bool indirect;  /* the address is that of a resolver */
+    bool versioned; /* another importer may be refused it */
+};
+
+/* `version` is the hash of the version that an importer asks for, or 0. */
+struct definition elf_definition(const struct elf *elf, const char *symbol, uint32_t version);
+
+/* Under any version. */
+bool elf_defines(const struct elf *elf, const char *symbol);
+
+/* Whether the object is gpublas, or Julia's libblastrampoline, which may call back into us. */
+bool elf_leads_back(const struct elf *elf);
+
+struct import {
+    uintptr_t slot; /* where the loader puts the address; 0 if the symbol is not imported */
+    uint32_t version;
+    bool takes_address; /* as opposed to calling through the PLT alone */
+    bool lazy;          /* it is bound at its first call, and not at load */
+};
+
+struct import elf_import(const struct elf *elf, const char *symbol);
+
+struct segments {
+    struct range all, code, data;
+};
+
+struct segments elf_segments(const struct elf *elf);
+
+/* The address of the name of the index-th library that the object was linked with, or 0. */
+uintptr_t elf_needed(const struct elf *elf, int index);
+
+/* Whether the text at `name` is the object's path, file name or soname. */
+bool elf_is_called(struct snapshot *snapshot, const struct object *object, uintptr_t name);
+
+/* Its __dso_handle, under which exit handlers run when it is unloaded; 0 if that is not found. */
+uintptr_t elf_unload_key(const struct elf *elf);
+
+static inline bool range_holds(struct range range, uintptr_t address) {
+    return address - (uintptr_t)range.begin < (uintptr_t)(range.end - range.begin);
+}
+
+#endif
