@@ -61,6 +61,17 @@ DEVICE void sync_cluster() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 
+// Stores at the twin of `to` in block `rank`, and counts the bytes at the twin of `landed`.
+DEVICE void store_at(int rank, uint4 *to, uint4 value, Barrier &landed) {
+    asm volatile("{ .reg .b32 to, landed; mapa.shared::cluster.u32 to, %0, %2;"
+                 "mapa.shared::cluster.u32 landed, %1, %2;"
+                 "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 "
+                 "[to], {%3, %4, %5, %6}, [landed]; }" ::"r"(shared_address(to)),
+                 "r"(shared_address(&landed)), "r"(rank), "r"(value.x), "r"(value.y), "r"(value.z),
+                 "r"(value.w)
+                 : "memory");
+}
+
 // A TMA copy into the same place in each of the cluster's first Blocks blocks.
 template <int Blocks>
 DEVICE void bulk_copy(void *to, const void *from, int bytes, Barrier &landed) {

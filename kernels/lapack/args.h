@@ -4,4 +4,61 @@
 
 #include "../kernels.h"
 
+enum {
+    LU_WARP_ROWS = 64,   /* a block's share of a panel is a multiple of this */
+    LU_BLOCK_ROWS = 512, /* and fits its registers up to this */
+    LU_OFFER_BYTES = 272,
+    LU_SOLVE_COLUMNS = 8,    /* per block */
+    LU_PORTABLE_WIDTH = 128, /* the widest panel, and the shared memory that it takes */
+    LU_PORTABLE_SHARED_BYTES = 40 * 1024,
+    LU_HOPPER_WIDTH = 256,
+    LU_HOPPER_SHARED_BYTES = 82 * 1024,
+
+    CHOLESKY_TILE = 32, /* rows of one block */
+    CHOLESKY_THREADS = 128,
+};
+
+/* Two tiles and a vector, with room for padding. */
+#define CHOLESKY_SHARED_BYTES(element_bytes) (76 * CHOLESKY_TILE * (element_bytes))
+
+/* A panel's row swaps, all at once. Its row i comes from row `source`, and what was there goes to
+ * row `target`. Any other row stays. */
+struct row_move {
+    int32_t source, target;
+};
+
+/* P * A = L * U, for a panel of at least as many rows as columns. */
+struct lu_panel_args {
+    device_address a;
+    int32_t ld, rows, cols;
+    int32_t block_rows;
+    int32_t origin;           /* what `pivots` calls the first row */
+    device_address pivots;    /* an int32_t for each column */
+    device_address moves;     /* a row_move for each column */
+    device_address positions; /* scratch: an int32_t for each row */
+    device_address offers;    /* scratch: twice LU_OFFER_BYTES for each block */
+    device_address counters;
+};
+#define lu_panel_args_ADDRESSES                                                                    \
+    .a = 1, .pivots = 1, .moves = 1, .positions = 1, .offers = 1, .counters = 1
+
+/* Swaps B's rows as a panel did, and solves for its first `order` rows with the panel's L. */
+struct lu_solve_args {
+    device_address l, b, moves;
+    int32_t ldl, ldb, order, cols;
+};
+#define lu_solve_args_ADDRESSES .l = 1, .b = 1, .moves = 1
+
+/* A = L * L^H on top, and the rows below it solved with that. A pivot that is not positive is left
+ * on the diagonal, and all after it becomes zero, in later panels too. Only the last panel of a
+ * matrix may end in part of a tile. */
+struct cholesky_panel_args {
+    device_address a;
+    int32_t ld, rows, cols;
+    uint8_t transposed;
+    uint8_t continues; /* the diagonal element before the corner is an earlier panel's */
+    device_address counters;
+};
+#define cholesky_panel_args_ADDRESSES .a = 1, .counters = 1
+
 #endif

@@ -1,13 +1,32 @@
 #include "call.h"
 
-/* An operation puts the task first in a struct of its own, gives it a kind, and routes it. */
-static struct outcome (*const operations[LAPACK_OPERATION_COUNT])(struct task,
-                                                                  struct lapack_call *) = {0};
+#include <alloca.h>
+#include <math.h>
+
+#include "factor.h"
+#include "src/route/route.h"
+
+/* An operation without a row stays on the CPU. */
+static const struct lapack_kind *const kinds[LAPACK_OPERATION_COUNT] = {
+    [LAPACK_GETRF] = &factor_kind,
+    [LAPACK_POTRF] = &factor_kind,
+};
 
 struct outcome route_lapack(const char *name, struct lapack_call *call, struct blas *blas) {
-    if (!operations[call->operation])
+    const struct lapack_kind *row = kinds[call->operation];
+    if (!row)
         return (struct outcome){REASON_SMALL, false};
+    struct lapack_task *task = memset(alloca(row->task_bytes), 0, row->task_bytes);
+    *task = (struct lapack_task){{&row->kind, name, blas, .empty = !call->m || !call->n}, call};
     call->info = 0;
-    struct task task = {.name = name, .blas = blas, .empty = call->m == 0 || call->n == 0};
-    return operations[call->operation](task, call);
+    return route(&task->task);
+}
+
+double lapack_seconds_saved(const struct lapack_call *call, const struct cpu_speed *cpu,
+                            const struct gpu_speed *gpu, int64_t memory) {
+    const struct lapack_kind *row = kinds[call->operation];
+    struct lapack_task task = {.call = (struct lapack_call *)call};
+    return row ? row->kind.cpu_seconds(&task.task, cpu) -
+                     row->kind.gpu_seconds(&task.task, cpu, gpu, memory)
+               : -INFINITY;
 }

@@ -74,6 +74,9 @@ void matrix_launch(struct matrix_stream *stream, const struct launch *launch);
 void matrix_upload(struct matrix_stream *up, struct matrix host, struct matrix device);
 void matrix_download(struct matrix_stream *down, struct matrix device, struct matrix host);
 
+/* How many steps such a transfer makes. */
+int64_t matrix_transfer_pieces(struct matrix host);
+
 /* How many stored columns the first `pieces` steps of such a download bring whole, for recovery.
  * A piece is whole columns, unless one column is larger than MOST_TRANSFER_BYTES. */
 int64_t matrix_downloaded_columns(struct matrix host, int64_t pieces);

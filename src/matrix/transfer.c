@@ -99,6 +99,13 @@ void matrix_download(struct matrix_stream *down, struct matrix device, struct ma
     }
 }
 
+int64_t matrix_transfer_pieces(struct matrix host) {
+    int64_t pieces = 0;
+    for (struct cutter cutter = cut_up(host); next(&cutter);)
+        pieces++;
+    return pieces;
+}
+
 int64_t matrix_downloaded_columns(struct matrix host, int64_t pieces) {
     struct cutter cutter = cut_up(host);
     while (pieces > 0 && next(&cutter))

@@ -1,0 +1,36 @@
+// Defines the kernels that both families have. The file that includes this has defined kLuWidth
+// and kLuSharedBytes.
+#pragma once
+
+#include "cholesky_panel.cuh"
+#include "lu_panel.cuh"
+
+template <typename T, typename Strip, template <typename> class Exchange>
+DEVICE void lu_panel(const lu_panel_args &args) {
+    using Panel = LuPanel<T, Strip, Exchange, kLuWidth>;
+    static_assert(sizeof(typename Panel::Shared) <= kLuSharedBytes);
+    Panel(args).factor();
+}
+
+template <typename T>
+using ShortStrip = StripInRegisters<T, sizeof(T) < 16 ? 32 : 16>;
+
+#define LAPACK_KERNEL(name, Args, Threads, Blocks, ...)                                            \
+    extern "C" __global__ void __launch_bounds__(Threads, Blocks)                                  \
+        name(const __grid_constant__ Args args) {                                                  \
+        __VA_ARGS__;                                                                               \
+    }
+
+#define FOR_EACH_TYPE(X) X(s, float) X(d, double) X(c, Complex<float>) X(z, Complex<double>)
+
+#define COMMON_KERNELS(type, T)                                                                    \
+    LAPACK_KERNEL(lu_panel_##type, lu_panel_args, BLOCK_THREADS, 1,                                \
+                  lu_panel<T, ShortStrip<T>, GridExchange>(args))                                  \
+    LAPACK_KERNEL(lu_panel_tall_##type, lu_panel_args, BLOCK_THREADS, 1,                           \
+                  lu_panel<T, StripInMemory<T, 8>, GridExchange>(args))                            \
+    LAPACK_KERNEL(lu_solve_##type, lu_solve_args, BLOCK_THREADS, sizeof(T) < 16 ? 2 : 1,           \
+                  lu_solve<T>(args))                                                               \
+    LAPACK_KERNEL(cholesky_panel_##type, cholesky_panel_args, CHOLESKY_THREADS,                    \
+                  sizeof(T) < 16 ? 3 : 2, CholeskyPanel<T>{args}.factor())
+
+FOR_EACH_TYPE(COMMON_KERNELS)

@@ -1,0 +1,127 @@
+#include "blocking.h"
+
+enum { LEAST_PANEL = CHOLESKY_TILE, SCRATCH_SHARE = 8, CATCH_UP_DEPTH = 2048 };
+enum { FIRST_SLAB_SHARE = 16, SLAB_GROWTH = 1, WIDEST_SLAB = SCALE_DOWN == 1 ? 2048 : 128 };
+
+struct range window_at(const struct factor *factor, int64_t col) {
+    int64_t window = factor->blocking.window;
+    return (struct range){col, min64((col / window + 1) * window, factor->host.cols)};
+}
+
+static struct range up_to(const struct factor *factor, int64_t col, int64_t width) {
+    struct range rest = window_at(factor, col);
+    if (col < diagonal_length(factor))
+        rest.end = min64(rest.end, min64(col + width, diagonal_length(factor)));
+    return rest;
+}
+
+struct range slab_at(const struct factor *factor, int64_t col) {
+    const struct blocking *blocking = &factor->blocking;
+    return up_to(factor, col,
+                 clamp64(col * SLAB_GROWTH, blocking->first_slab, blocking->widest_slab));
+}
+
+struct range panel_at(const struct factor *factor, int64_t col) {
+    const struct blocking *blocking = &factor->blocking;
+    return up_to(factor, col, col < blocking->narrow_from ? blocking->wide : blocking->narrow);
+}
+
+struct matrix stored_columns(const struct factor *factor, struct matrix a, struct range cols) {
+    return block_of(a, rows_from(a, factor->host.fill == FILL_GENERAL ? 0 : cols.begin), cols);
+}
+
+struct matrix under_panel(const struct factor *factor, struct matrix a, struct range panel) {
+    bool swapped = factor->method->pivots && panel.end < diagonal_length(factor);
+    return block_of(a, rows_from(a, swapped ? panel.end : a.rows), panel);
+}
+
+/* The device keeps the host's order of storage, so transfers need not transpose. */
+static struct matrix columns_in(const struct factor *factor, struct arena *arena, int64_t cols) {
+    struct matrix host = factor->host;
+    return host.transposed ? transposed(arena_matrix(arena, host.type, cols, host.rows))
+                           : arena_matrix(arena, host.type, host.rows, cols);
+}
+
+struct matrix placed_at(const struct factor *factor, device_address memory, int64_t first_col,
+                        int64_t most_cols) {
+    struct matrix a = columns_in(factor, &(struct arena){memory}, most_cols);
+    a.address -= address_of(a, 0, first_col) - memory;
+    a.cols = factor->host.cols;
+    return a;
+}
+
+/* The multiplies cut their work to fit, so a small device gives them less. */
+static struct scratch scratch_for(const struct factor *factor, struct arena *arena, int64_t cols,
+                                  int64_t depth) {
+    enum element_type type = factor->host.type;
+    int64_t most = factor->capacity.memory / SCRATCH_SHARE / element_bytes(type) / 4;
+    int64_t rows = factor->host.rows;
+    depth = min64(depth, max64(most / max64(rows, cols), factor->blocking.wide));
+    return arena_scratch(arena, &factor->capacity, type, min64(rows, most / depth),
+                         min64(cols, most / depth), depth);
+}
+
+void factor_allocate(struct factor *factor, struct arena *arena) {
+    const struct blocking *blocking = &factor->blocking;
+    int64_t steps = diagonal_length(factor), wide = min64(blocking->wide, steps);
+    int64_t window = min64(blocking->window, factor->host.cols);
+    factor->window_memory = columns_in(factor, arena, window).address;
+    for (int i = 0; i < 2 && !factor->resident; i++)
+        factor->panel_memory[i] = columns_in(factor, arena, blocking->wide).address;
+    int64_t depth = factor->method->pivots ? wide : min64(steps, CATCH_UP_DEPTH);
+    factor->run.scratch = scratch_for(factor, arena, window, depth);
+    factor->urgent.scratch = scratch_for(factor, arena, wide, wide);
+    if (!factor->method->pivots)
+        return;
+    int64_t word = sizeof(int32_t);
+    factor->pivots = (struct pivots){arena_bytes(arena, steps * word), {0, steps}, 1};
+    factor->moves = arena_bytes(arena, steps * (int64_t)sizeof(struct row_move));
+    factor->positions = arena_bytes(arena, factor->host.rows * word);
+    factor->offers =
+        arena_bytes(arena, 2 * (int64_t)factor->capacity.multiprocessors * LU_OFFER_BYTES);
+}
+
+static int64_t spare_memory(struct factor *factor, struct arena arena) {
+    factor_allocate(factor, &arena);
+    return factor->capacity.memory - arena.used;
+}
+
+/* Work starts once the first slab is up, and each further one costs a pass over the panels so far.
+ */
+static void choose_slabs(struct blocking *blocking, int64_t steps) {
+    blocking->first_slab = round_up(ceil_div(steps, FIRST_SLAB_SHARE), blocking->wide);
+    blocking->widest_slab = round_up(WIDEST_SLAB, blocking->wide);
+    blocking->widest_slab = max64(blocking->widest_slab, 2 * blocking->first_slab);
+}
+
+/* The widest window that fits, and panels narrow enough to leave it most of the memory. */
+static bool choose_window(struct factor *factor, struct arena arena) {
+    struct blocking *blocking = &factor->blocking;
+    int64_t column_bytes =
+        round_up(factor->host.rows * element_bytes(factor->host.type), COLUMN_ALIGNMENT);
+    int64_t fitting = (factor->capacity.memory - arena.used) / column_bytes;
+    blocking->wide = min64(blocking->wide, max64(power_of_two_below(fitting / 8), LEAST_PANEL));
+    blocking->narrow = min64(blocking->narrow, blocking->wide);
+    blocking->window = min64(fitting, factor->host.cols) / blocking->wide * blocking->wide;
+    for (int64_t spare; blocking->window > 0 && (spare = spare_memory(factor, arena)) < 0;)
+        blocking->window -= round_up(ceil_div(-spare, column_bytes), blocking->wide);
+    blocking->first_slab = blocking->widest_slab = blocking->window;
+    return blocking->window > 0;
+}
+
+bool factor_plan(struct factor *factor, struct arena *arena, struct gpu_capacity capacity) {
+    /* Recovery needs each column to arrive whole, and so in one piece. */
+    if (factor->host.rows * element_bytes(factor->host.type) > MOST_TRANSFER_BYTES ||
+        factor->host.cols > INT32_MAX / 2)
+        return false;
+    factor->capacity = capacity;
+    factor->blocking = factor->method->panel_widths(factor);
+    factor->blocking.window = factor->host.cols;
+    choose_slabs(&factor->blocking, diagonal_length(factor));
+    factor->resident = true;
+    factor->resident = spare_memory(factor, *arena) >= 0;
+    if (!factor->resident && !choose_window(factor, *arena))
+        return false;
+    factor_allocate(factor, arena);
+    return true;
+}

@@ -1,0 +1,36 @@
+/* Where a factorisation's columns are cut, and what of them crosses the link. */
+#ifndef GPUBLAS_BLOCKING_H
+#define GPUBLAS_BLOCKING_H
+
+#include "factor.h"
+
+static inline int64_t diagonal_length(const struct factor *factor) {
+    return min64(factor->host.rows, factor->host.cols);
+}
+
+static inline struct range rows_from(struct matrix a, int64_t first) {
+    return (struct range){first, a.rows};
+}
+
+/* These begin at `col`, and are empty at the end. Past the diagonal, which only a wide matrix has,
+ * the rest of the window is one slab and one panel, with nothing to factor. */
+struct range window_at(const struct factor *factor, int64_t col);
+struct range slab_at(const struct factor *factor, int64_t col);
+struct range panel_at(const struct factor *factor, int64_t col);
+
+#define FOR_EACH(kind, part, factor, within)                                                       \
+    for (struct range part = kind##_at(factor, (within).begin); part.begin < (within).end;         \
+         part = kind##_at(factor, part.end))
+
+/* All that is stored of some columns; and the rows under a panel's square, which later swaps move.
+ */
+struct matrix stored_columns(const struct factor *factor, struct matrix a, struct range cols);
+struct matrix under_panel(const struct factor *factor, struct matrix a, struct range panel);
+
+/* The whole matrix, as far as some columns of it lie in `memory`. */
+struct matrix placed_at(const struct factor *factor, device_address memory, int64_t first_col,
+                        int64_t most_cols);
+
+void factor_allocate(struct factor *factor, struct arena *arena);
+
+#endif

@@ -1,0 +1,189 @@
+#include "factor.h"
+
+#include "blocking.h"
+#include "resume.h"
+
+enum { BUSY_ROWS = 4096 / SCALE_DOWN, LU_SPARES = 16, CHOLESKY_SPARES = 0 };
+
+static void place_window(struct factor *factor, struct range window) {
+    factor->device = placed_at(factor, factor->window_memory, window.begin,
+                               min64(factor->blocking.window, factor->host.cols));
+}
+
+static void upload_window(struct factor *factor, struct range window) {
+    place_window(factor, window);
+    factor->first_upload = matrix_mark(&factor->up).steps[STREAM_UP];
+    FOR_EACH (slab, slab, factor, window)
+        matrix_upload(&factor->up, stored_columns(factor, factor->host, slab),
+                      stored_columns(factor, factor->device, slab));
+}
+
+/* Slabs are awaited from left to right. */
+static void await_slab(struct factor *factor, struct range slab) {
+    factor->first_upload += matrix_transfer_pieces(stored_columns(factor, factor->host, slab));
+    matrix_wait(&factor->run, (struct mark){.steps[STREAM_UP] = factor->first_upload});
+}
+
+/* Brings back the rows from `top` down of a panel that has left the device. */
+static struct matrix fetch_panel(struct factor *factor, struct range panel, int64_t top) {
+    int64_t turn = ++factor->panels_fetched % 2;
+    struct matrix l =
+        placed_at(factor, factor->panel_memory[turn], panel.begin, factor->blocking.wide);
+    matrix_wait(&factor->up, factor->panel_memory_free[turn]);
+    matrix_upload(&factor->up, block_of(factor->host, rows_from(l, top), panel),
+                  block_of(l, rows_from(l, top), panel));
+    matrix_follow(&factor->run, &factor->up);
+    return l;
+}
+
+static void release_panel(struct factor *factor, const struct matrix_stream *last_reader) {
+    factor->panel_memory_free[factor->panels_fetched % 2] = matrix_mark(last_reader);
+}
+
+/* The pivots go first, so that the CPU could carry on from any column that has arrived. */
+static void send_panel(struct factor *factor, struct range panel) {
+    int64_t word = sizeof(int32_t), first = panel.begin * word;
+    if (factor->method->pivots && panel.begin < diagonal_length(factor))
+        matrix_download_bytes(&factor->down, factor->pivots.list + first,
+                              (char *)factor->call->pivots.data + first, length(panel) * word);
+    matrix_download(&factor->down, stored_columns(factor, factor->device, panel),
+                    stored_columns(factor, factor->host, panel));
+}
+
+/* While one slab is factored, the next arrives and takes the panels that it has missed, a share
+ * beside each new one. `applied` is how far it has got. */
+static int64_t catch_up(struct factor *factor, struct range slab, struct range panel,
+                        struct range next_slab, struct range applied) {
+    int64_t due = (panel.begin - applied.begin) * (panel.end - slab.begin) / length(slab);
+    if (panel.end < slab.end)
+        due = due / factor->blocking.wide * factor->blocking.wide;
+    struct range done = {applied.end, applied.begin + due};
+    bool is_first = applied.end == applied.begin && (length(done) || panel.end == slab.end);
+    if (is_first)
+        await_slab(factor, next_slab);
+    if (length(done))
+        factor->method->update(factor, &factor->run, factor->device, done, next_slab);
+    return max64(done.end, applied.end);
+}
+
+/* The next panel's columns are updated first, so that it is factored beside the rest. `ready`
+ * marks when `run` had brought them up to the panel before this one. */
+static void look_ahead(struct factor *factor, struct range panel, struct range cols,
+                       struct mark ready) {
+    struct matrix_stream *run = &factor->run, *urgent = &factor->urgent;
+    struct range next = intersect(panel_at(factor, panel.end), cols);
+    if (panel.end == diagonal_length(factor))
+        next.end = next.begin;
+    bool on_run = factor->host.rows - panel.end > BUSY_ROWS;
+    matrix_wait(urgent, ready);
+    if (!on_run && length(next))
+        factor->method->update(factor, urgent, factor->device, panel, next);
+    matrix_follow(run, urgent);
+    if (on_run && length(next)) {
+        run->spare_multiprocessors = 0;
+        factor->method->update(factor, run, factor->device, panel, next);
+        matrix_follow(urgent, run);
+    }
+    run->spare_multiprocessors = factor->method->pivots ? LU_SPARES : CHOLESKY_SPARES;
+    if (next.end < cols.end)
+        factor->method->update(factor, run, factor->device, panel,
+                               (struct range){next.end, cols.end});
+}
+
+static void factor_window(struct factor *factor, struct range window) {
+    struct range panels = intersect(window, (struct range){0, diagonal_length(factor)});
+    await_slab(factor, slab_at(factor, window.begin));
+    matrix_follow(&factor->urgent, &factor->run);
+    FOR_EACH (slab, slab, factor, panels) {
+        struct range next_slab = intersect(slab_at(factor, slab.end), window);
+        struct range applied = {window.begin, window.begin};
+        FOR_EACH (panel, panel, factor, slab) {
+            factor->method->panel(factor, panel);
+            matrix_follow(&factor->down, &factor->urgent);
+            struct mark ready = matrix_mark(&factor->run);
+            if (length(next_slab))
+                applied.end = catch_up(factor, slab, panel, next_slab, applied);
+            if (panel.end < slab.end)
+                look_ahead(factor, panel, (struct range){panel.end, slab.end}, ready);
+            else
+                look_ahead(factor, panel, next_slab, matrix_mark(&factor->run));
+            send_panel(factor, panel);
+        }
+    }
+    if (panels.end < window.end) {
+        matrix_follow(&factor->down, &factor->run);
+        send_panel(factor, (struct range){max64(panels.end, window.begin), window.end});
+    }
+}
+
+/* A later window first takes all the earlier panels, from the host. */
+static void open_window(struct factor *factor, struct range window) {
+    matrix_follow(&factor->up, &factor->down);
+    matrix_follow(&factor->up, &factor->run);
+    upload_window(factor, window);
+    struct range earlier = {0, min64(window.begin, diagonal_length(factor))};
+    FOR_EACH (panel, panel, factor, earlier) {
+        int64_t top = factor->method->pivots ? panel.begin : window.begin;
+        factor->method->update(factor, &factor->run, fetch_panel(factor, panel, top), panel,
+                               window);
+        release_panel(factor, &factor->run);
+    }
+}
+
+/* Each panel went back before the later ones had swapped its rows, so those go again. */
+static void send_swapped_rows(struct factor *factor) {
+    struct range all = {0, diagonal_length(factor)};
+    if (!factor->resident)
+        matrix_follow(&factor->up, &factor->down);
+    FOR_EACH (panel, panel, factor, all) {
+        struct matrix host = under_panel(factor, factor->host, panel);
+        if (is_empty(host))
+            break;
+        struct matrix l = factor->resident ? factor->device : fetch_panel(factor, panel, panel.end);
+        struct pivots later = {factor->pivots.list, {panel.end, all.end}, 1};
+        factor->downloads +=
+            1 + matrix_transfer_pieces(stored_columns(factor, factor->host, panel));
+        matrix_wait(&factor->run, (struct mark){.steps[STREAM_DOWN] = factor->downloads});
+        matrix_swap_rows(&factor->run, cols_of(l, panel), later, FORWARDS);
+        matrix_follow(&factor->down, &factor->run);
+        matrix_download(&factor->down, under_panel(factor, l, panel), host);
+        release_panel(factor, &factor->down);
+    }
+}
+
+void factor_start(struct factor *factor, struct arena *arena, struct queue *queue) {
+    struct matrix_stream *streams[] = {[STREAM_UP] = &factor->up,
+                                       [STREAM_RUN] = &factor->run,
+                                       [STREAM_URGENT] = &factor->urgent,
+                                       [STREAM_DOWN] = &factor->down};
+    for (enum stream id = 0; id < STREAM_COUNT; id++)
+        *streams[id] = matrix_stream(queue, id, &factor->capacity, (struct scratch){0});
+    factor_allocate(factor, arena);
+    factor->up.finite_only = true;
+    FOR_EACH (window, window, factor, ((struct range){0, factor->host.cols}))
+        upload_window(factor, window);
+}
+
+void factor_submit(struct factor *factor) {
+    factor->up.finite_only = false;
+    matrix_follow(&factor->down, &factor->up);
+    FOR_EACH (window, window, factor, ((struct range){0, factor->host.cols})) {
+        if (!factor->resident)
+            open_window(factor, window);
+        factor_window(factor, window);
+
+        /* Without pivots, a failure is the end. */
+        if (!factor->method->pivots && window.end < factor->host.cols &&
+            (!matrix_host_wait(&factor->down, matrix_mark(&factor->down)) ||
+             first_failure(factor, window)))
+            break;
+    }
+    send_swapped_rows(factor);
+    factor->downloads = matrix_mark(&factor->down).steps[STREAM_DOWN];
+}
+
+bool factor_succeeds(struct factor *factor) {
+    return matrix_host_wait(&factor->down,
+                            (struct mark){.steps[STREAM_DOWN] = factor->downloads}) &&
+           !first_failure(factor, (struct range){0, diagonal_length(factor)});
+}

@@ -1,0 +1,34 @@
+#include "cost.h"
+#include "factor.h"
+
+struct factor_task {
+    struct lapack_task head;
+    struct factor factor;
+};
+
+static double gpu_seconds(const struct task *task, const struct cpu_speed *cpu,
+                          const struct gpu_speed *gpu, int64_t memory) {
+    return factor_gpu_seconds(((const struct lapack_task *)task)->call, cpu, gpu, memory);
+}
+
+static int64_t plan(struct task *task, struct gpu_capacity capacity) {
+    struct factor_task *self = (struct factor_task *)task;
+    struct lapack_call *call = self->head.call;
+    struct arena arena = {0};
+    self->factor = call->operation == LAPACK_GETRF ? lu_factor(call) : cholesky_factor(call);
+    return factor_plan(&self->factor, &arena, capacity) ? arena.used : 0;
+}
+
+static enum reason run(struct task *task, struct queue *queue) {
+    struct factor *factor = &((struct factor_task *)task)->factor;
+    factor_start(factor, &(struct arena){queue_workspace(queue).memory}, queue);
+    factor_submit(factor);
+    return REASON_NONE;
+}
+
+static bool finish(struct task *task, const struct progress *progress) {
+    return factor_finish(&((struct factor_task *)task)->factor, task->blas, progress);
+}
+
+const struct lapack_kind factor_kind = {{lapack_cpu_seconds, gpu_seconds, plan, run, finish},
+                                        sizeof(struct factor_task)};

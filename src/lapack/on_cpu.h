@@ -1,0 +1,19 @@
+/* A few of the matrix layer's verbs for views on the host, by the program's own libraries. They
+ * finish what the GPU left undone. An operand may be conjugated only if it ends up transposed. */
+#ifndef GPUBLAS_ON_CPU_H
+#define GPUBLAS_ON_CPU_H
+
+#include "call.h"
+#include "src/matrix/matrix.h"
+
+/* C -= A * B. C is general, or a square lower triangle. */
+void cpu_subtract_product(struct blas *blas, struct matrix a, struct matrix b, struct matrix c);
+
+/* B = inverse(T) * B. */
+void cpu_solve_left(struct blas *blas, struct matrix triangle, struct matrix b);
+
+/* Row i trades places with row pivots[i] - 1, for each i of `rows`. A is not transposed. */
+void cpu_swap_rows(struct matrix a, struct integers pivots, struct range rows,
+                   enum direction direction);
+
+#endif
