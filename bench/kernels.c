@@ -1,61 +1,20 @@
-/* Our kernels beside cuBLAS on resident random data. Each result is compared with cuBLAS's. */
-#include <cublas_v2.h>
+/* kernels [TYPES [products|updates|solves|urgent]...]: our kernels beside cuBLAS on resident random
+ * data. Each result is compared with cuBLAS's. */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-#include "src/base/half.h"
-#include "src/base/report.h"
-#include "src/gpu/gpu.h"
-#include "src/level3/steps.h"
-#include "tests/support/check.h"
-#include "tests/support/random.h"
+#include "resident.h"
+#include "src/level3/schedule.h"
+#include "src/matrix/launches.h"
 
-enum { ROUNDS = 3, MOST_SHAPES = 512, SAMPLE = 1 << 24 };
-#define MATRIX_BYTES (2048 * MIB)
-
-enum { BUFFER_A, BUFFER_B, BUFFER_OURS, BUFFER_THEIRS, BUFFER_WORK };
-
-static struct device *device;
-static struct gpu_capacity capacity;
-static cublasHandle_t cublas;
-static enum element_type type;
+enum { MOST_SHAPES = 512 };
 
 struct shape {
     int m, n, k;
     bool transposed[2]; /* as gemm's arguments */
 };
 
-static struct launch launches[3]; /* pack A, pack B, multiply */
+static struct launch packs[2], multiply;
 static struct shape current;
-
-static device_address buffer(int which) {
-    return device->memory + COUNTER_BYTES + which * MATRIX_BYTES;
-}
-
-static CUstream stream(void) {
-    return device->streams[STREAM_RUN];
-}
-
-static void fill_operands(void) {
-    struct random random = {1};
-    int64_t size = type_sizes[type].input, count = SAMPLE - 24; /* so that columns do not repeat */
-    char *values = malloc((size_t)(count * size));
-    for (int64_t i = 0; i < count; i++) {
-        double x = random_real(&random);
-        if (type == TYPE_D)
-            ((double *)values)[i] = x;
-        else if (type == TYPE_S)
-            ((float *)values)[i] = (float)x;
-        else
-            half_narrow(values + 2 * i, &(float){(float)x}, 1);
-    }
-    for (int64_t at = 0; at < 2 * MATRIX_BYTES; at += count * size)
-        CHECK(!driver.cuMemcpyHtoDAsync(buffer(BUFFER_A) + at, values, (size_t)(count * size),
-                                        stream()));
-    CHECK(!driver.cuStreamSynchronize(stream()));
-    free(values);
-}
 
 static int leading_dimension(int side) {
     int rows = side == LEFT ? current.m : current.n;
@@ -73,54 +32,53 @@ static struct product product_of(struct shape shape) {
                             .c = {.type = type}};
 }
 
-static void keep_launch(void *count, const struct product *product, const struct step *step) {
-    (void)product;
-    launches[(*(int *)count)++] = step->launch;
+static struct matrix result_in(enum buffer which) {
+    return (struct matrix){buffer(which), current.m, current.n, round_up(current.m, OUTPUT_RUN),
+                           type};
 }
 
-/* The launches that the pipeline would make if the whole product were one strip. */
+/* The launches that level 3 would make if the whole product were one strip. */
 static void prepare(struct shape shape) {
     struct product product = product_of(current = shape);
     struct plan plan;
-    int count = 0;
-    CHECK((max64(shape.m, shape.n) * type_sizes[type].input) * shape.k <= MATRIX_BYTES);
+    CHECK(max64(shape.m, shape.n) * element_bytes(type) * shape.k <= BUFFER_BYTES);
     CHECK(plan_product(&product, &capacity, &plan));
-    plan.slab = round_up(shape.k, CUT_UNIT);
-    struct writer writer = {&product,
-                            &plan,
-                            &capacity,
-                            &plan.layout,
-                            {keep_launch, &count},
-                            .block = {{0, shape.m}, {0, shape.n}},
-                            .slab = {0, shape.k}};
-    writer.counters = device->memory;
-    writer.base[REGION_LEFT] = buffer(BUFFER_WORK);
-    writer.base[REGION_RIGHT] = buffer(BUFFER_WORK + 1);
-    writer.base[REGION_PARTIAL] = buffer(BUFFER_WORK + 2);
-    for (int side = LEFT; side <= RIGHT; side++)
-        pack(&writer,
-             (struct raw_matrix){buffer(BUFFER_A + side), leading_dimension(side),
-                                 (int)product.size[side], shape.k,
-                                 product.operand[0][side].transposed},
-             side, 0, 0, 0);
-    struct device_matrix d = {buffer(BUFFER_OURS),
-                              round_up(shape.m, OUTPUT_RUN),
-                              type_sizes[type].output,
-                              {writer.block[LEFT], writer.block[RIGHT]}};
-    multiply(&writer, &d, writer.slab, false, true);
-}
-
-static void run(struct launch *launch) {
-    CHECK(!device_launch(device, launch, stream()));
+    struct multiply_request request = {
+        .type = type,
+        .size = {shape.m, shape.n},
+        .depth = shape.k,
+        .terms = 1,
+        .packed = {buffer(BUFFER_WORK), buffer(BUFFER_WORK + 1)},
+        .tile_bytes = packed_tile_bytes(&capacity, type, shape.k),
+        .d = buffer(BUFFER_OURS),
+        .ldd = result_in(BUFFER_OURS).ld,
+        .padded = true,
+        .to_half = type == TYPE_H,
+        .mask = mask_of(FILL_GENERAL, false),
+        .alpha = {1, 0},
+        .partial_sums = buffer(BUFFER_WORK + 2),
+        .partial_bytes = plan.layout.bytes[REGION_PARTIAL],
+        .counters = queue_workspace(run.queue).counters[STREAM_RUN],
+    };
+    multiply = multiply_launch(&capacity, &request);
+    for (int side = LEFT; side <= RIGHT; side++) {
+        struct pack_job job = {{buffer(BUFFER_A + side), leading_dimension(side),
+                                (int)product.size[side], shape.k,
+                                product.operand[0][side].transposed},
+                               .packed = request.packed[side],
+                               .tile_bytes = request.tile_bytes,
+                               .right = side == RIGHT};
+        packs[side] = pack_launch(type, &(struct pack_args){{job}});
+    }
 }
 
 static void run_packs(void) {
-    run(&launches[LEFT]);
-    run(&launches[RIGHT]);
+    matrix_launch(&run, &packs[LEFT]);
+    matrix_launch(&run, &packs[RIGHT]);
 }
 
 static void run_multiply(void) {
-    run(&launches[2]);
+    matrix_launch(&run, &multiply);
 }
 
 static void run_all(void) {
@@ -128,81 +86,23 @@ static void run_all(void) {
     run_multiply();
 }
 
+static struct matrix operand_in(int side) {
+    struct matrix x = {buffer(BUFFER_A + side), side == LEFT ? current.m : current.k,
+                       side == LEFT ? current.k : current.n, leading_dimension(side), type};
+    x.transposed = current.transposed[side];
+    return x;
+}
+
 static void run_cublas(void) {
-    cudaDataType data = type == TYPE_D ? CUDA_R_64F : type == TYPE_S ? CUDA_R_32F : CUDA_R_16F;
-    double wide[] = {1, 0};
-    float narrow[] = {1, 0};
-    CHECK(!cublasGemmEx(
-        cublas, current.transposed[LEFT], current.transposed[RIGHT], current.m, current.n,
-        current.k, type == TYPE_D ? (void *)wide : narrow, (void *)buffer(BUFFER_A), data,
-        leading_dimension(LEFT), (void *)buffer(BUFFER_B), data, leading_dimension(RIGHT),
-        type == TYPE_D ? (void *)&wide[1] : &narrow[1], (void *)buffer(BUFFER_THEIRS), data,
-        (int)round_up(current.m, OUTPUT_RUN),
-        type == TYPE_D ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+    their_gemm(1, operand_in(LEFT), operand_in(RIGHT), 0, result_in(BUFFER_THEIRS));
 }
 
-static double seconds_each(void (*work)(void), int repeats) {
-    int64_t started = report_clock();
-    for (int i = 0; i < repeats; i++)
-        work();
-    CHECK(!driver.cuStreamSynchronize(stream()));
-    return (double)(report_clock() - started) * 1e-9 / repeats;
-}
-
-static double value_at(const char *values, int64_t index) {
-    float widened;
-    if (type != TYPE_H)
-        return type == TYPE_D ? ((const double *)values)[index] : ((const float *)values)[index];
-    half_widen(&widened, values + 2 * index, 1);
-    return widened;
-}
-
-/* Every 37th entry, which is hundreds in every tile. */
-static void compare_results(void) {
-    int64_t ld = round_up(current.m, OUTPUT_RUN), bytes = ld * current.n * type_sizes[type].output;
-    char *ours = device->pinned, *theirs = ours + PINNED_RING_BYTES;
-    double tolerance = (type == TYPE_D ? 1e-13 : type == TYPE_S ? 3e-5 : 4e-3);
-    for (int64_t done = 0; done < bytes; done += PINNED_RING_BYTES) {
-        int64_t part = min64(PINNED_RING_BYTES, bytes - done), size = type_sizes[type].output;
-        CHECK(!driver.cuMemcpyDtoHAsync(ours, buffer(BUFFER_OURS) + done, (size_t)part, stream()));
-        CHECK(!driver.cuMemcpyDtoHAsync(theirs, buffer(BUFFER_THEIRS) + done, (size_t)part,
-                                        stream()));
-        CHECK(!driver.cuStreamSynchronize(stream()));
-        for (int64_t i = 0; i < part / size; i += 37)
-            CHECK((done / size + i) % ld >= current.m ||
-                  fabs(value_at(ours, i) - value_at(theirs, i)) <=
-                      tolerance * (sqrt(current.k) + fabs(value_at(theirs, i))));
-    }
-}
-
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-struct times {
-    double ours, theirs;
-};
-
-/* The two take turns, so that they meet the same clocks and power limit. */
 static struct times measure(struct shape shape, void (*ours)(void), double batch_seconds) {
     prepare(shape);
     run_all();
     run_cublas();
-    CHECK(!driver.cuStreamSynchronize(stream()));
-    int repeats = 1 + (int)(batch_seconds / seconds_each(run_cublas, 1));
-    double samples[2][ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
-        samples[0][round] = seconds_each(ours, repeats);
-        samples[1][round] = seconds_each(run_cublas, repeats);
-    }
-    compare_results();
-    for (int who = 0; who < 2; who++)
-        qsort(samples[who], ROUNDS, sizeof(double), by_value);
-    return (struct times){samples[0][ROUNDS / 2], samples[1][ROUNDS / 2]};
-}
-
-static char letter(void) {
-    return "sdczh"[type];
+    compare(result_in(BUFFER_OURS), result_in(BUFFER_THEIRS), shape.k);
+    return time_in_turns(ours, run_cublas, batch_seconds);
 }
 
 /* hgemm is timed on the layout that the pipeline gives it, the others with their packing. */
@@ -223,7 +123,7 @@ struct census {
 
 static void count_multiply(void *context, const struct product *product, const struct step *step) {
     struct census *census = context;
-    const struct multiply_args *args = &step->launch.args.multiply;
+    const struct multiply_args *args = (const void *)step->launch.args;
     if (step->stream != STREAM_RUN || step->launch.kernel == type_kernels[product->c.type].pack)
         return;
     int i = 0;
@@ -268,8 +168,9 @@ static void report_launched(struct shape whole) {
            100 * worst, slowest.m, slowest.n, slowest.k);
 }
 
-static void report_type(void) {
-    fill_operands();
+static void report_products(void) {
+    if (type_sizes[type].parts == 2)
+        return;
     puts("\n| m, n, k | gpublas TFLOP/s | cuBLAS TFLOP/s | Ratio | Packing ms |\n"
          "|---|---|---|---|---|");
     for (int n = 4096; n <= 8192; n *= 2)
@@ -288,21 +189,29 @@ static void report_type(void) {
     report_launched((struct shape){512, 512, 262144, {true, false}});
 }
 
+static bool is_wanted(const char *table, int argc, char **argv) {
+    bool wanted = argc <= 2;
+    for (int i = 2; i < argc; i++)
+        wanted |= strcmp(argv[i], table) == 0;
+    return wanted;
+}
+
 int main(int argc, char **argv) {
-    if (gpu_start(true) != REASON_NONE) {
-        printf("no GPU: %s\n", gpu_obstacle());
-        return 1;
-    }
-    CHECK(gpu_acquire(&device) == REASON_NONE);
-    capacity = model_capacity(&gpu_description()->speed, INT64_MAX);
-    CHECK(!device_reserve(device, COUNTER_BYTES + (BUFFER_WORK + 3) * MATRIX_BYTES, INT64_MAX));
-    CHECK(!cublasCreate(&cublas) && !cublasSetStream(cublas, stream()));
-    CHECK(!cublasSetMathMode(cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
     setlinebuf(stdout);
-    printf("%s, %s kernels\n", gpu_description()->name, capacity.family->name);
-    for (type = TYPE_S; type <= TYPE_H; type++)
-        if (type_sizes[type].parts == 1 && (argc == 1 || strchr(argv[1], letter())))
-            report_type();
-    gpu_release(CUDA_SUCCESS);
+    open_gpu();
+    for (type = TYPE_S; type <= TYPE_H; type++) {
+        if (argc > 1 && !strchr(argv[1], letter()))
+            continue;
+        fill_with_random(BUFFER_A);
+        fill_with_random(BUFFER_B);
+        if (is_wanted("products", argc, argv))
+            report_products();
+        if (type != TYPE_H && is_wanted("updates", argc, argv))
+            report_updates();
+        if (type != TYPE_H && is_wanted("solves", argc, argv))
+            report_solves();
+        if (type == TYPE_D && is_wanted("urgent", argc, argv))
+            report_urgent();
+    }
     return 0;
 }

@@ -32,7 +32,8 @@ AC_CHECK_HEADER([nvtx3/nvToolsExt.h], [],
   [AC_MSG_ERROR([the CUDA Toolkit lacks its NVTX header. Install its cuda-nvtx package.])])
 AC_CHECK_HEADER([cublas_v2.h], [
   for folder in "$cuda_home/lib64" "$cuda_home/lib"; do
-    AS_IF([test -f "$folder/libcublas.so"], [CUBLAS_LIBS="-L$folder -R$folder -lcublas"])
+    AS_IF([test -f "$folder/libcublas.so"],
+      [CUBLAS_LIBS="-L$folder -R$folder -lcublas -L$folder/stubs -lcuda"])
   done])
 CPPFLAGS=$gpublas_saved_cppflags
 AC_SUBST([CUBLAS_LIBS])

@@ -1,0 +1,222 @@
+#include "resident.h"
+
+#include <cuda.h>
+#include <math.h>
+
+#include "src/base/half.h"
+#include "src/base/report.h"
+#include "tests/support/random.h"
+
+enum { ROUNDS = 3, SAMPLE = 1 << 22, COLUMN_STEP = 37 };
+
+struct gpu_capacity capacity;
+struct matrix_stream run, urgent;
+cublasHandle_t cublas;
+enum element_type type;
+
+struct queue {
+    struct workspace workspace;
+    CUstream streams[STREAM_COUNT];
+    int64_t submitted[STREAM_COUNT];
+    CUfunction kernels[KERNEL_COUNT];
+};
+
+struct workspace queue_workspace(const struct queue *queue) {
+    return queue->workspace;
+}
+
+/* Only kernels, on streams that do not wait for each other. */
+void queue_submit(struct queue *queue, const struct step *step) {
+    struct launch launch = step->launch;
+    struct launch_shape shape = kernel_table[launch.kernel].shapes[capacity.family->id];
+    CUlaunchAttribute cluster = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                 .value.clusterDim = {launch.grid[0], 1, 1}};
+    CUlaunchConfig config = {.gridDimX = launch.grid[0],
+                             .gridDimY = 1,
+                             .gridDimZ = 1,
+                             .blockDimX = (unsigned)shape.threads,
+                             .blockDimY = 1,
+                             .blockDimZ = 1,
+                             .sharedMemBytes = (unsigned)shape.shared_bytes,
+                             .hStream = queue->streams[step->stream],
+                             .attrs = &cluster,
+                             .numAttrs = shape.blocks == BLOCKS_IN_CLUSTER};
+    CHECK(!cuLaunchKernelEx(&config, queue->kernels[launch.kernel], (void *[]){launch.args}, NULL));
+    queue->submitted[step->stream]++;
+}
+
+int64_t queue_submitted(const struct queue *queue, enum stream stream) {
+    return queue->submitted[stream];
+}
+
+bool queue_wait(struct queue *queue, enum stream stream, int64_t count) {
+    CHECK(!count || !cuStreamSynchronize(queue->streams[stream]));
+    return true;
+}
+
+static void load_kernels(struct queue *queue, const void *image) {
+    CUmodule module;
+    CHECK(!cuModuleLoadData(&module, image));
+    for (enum kernel id = 0; id < KERNEL_COUNT; id++) {
+        int bytes = kernel_table[id].shapes[capacity.family->id].shared_bytes;
+        CUfunction kernel;
+        if (cuModuleGetFunction(&kernel, module, kernel_table[id].name))
+            continue;
+        CHECK(!cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes));
+        if (capacity.family == &hopper_family)
+            CHECK(!cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                                      1));
+        queue->kernels[id] = kernel;
+    }
+}
+
+static int attribute(CUdevice_attribute which) {
+    int value;
+    CHECK(!cuDeviceGetAttribute(&value, which, 0));
+    return value;
+}
+
+void open_gpu(void) {
+    static struct queue queue;
+    CUcontext context;
+    char name[100];
+    CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context));
+    const char *asked = getenv("GPUBLAS_TEST_KERNELS");
+    bool hopper = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) == 9 &&
+                  !(asked && strcmp(asked, portable_family.name) == 0);
+    capacity =
+        (struct gpu_capacity){hopper ? &hopper_family : &portable_family,
+                              attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), INT64_MAX};
+    load_kernels(&queue, capacity.family->images[IMAGE_MULTIPLY]);
+
+    CUdeviceptr memory, counters;
+    CHECK(!cuMemAlloc(&memory, BUFFERS * BUFFER_BYTES));
+    queue.workspace.memory = memory;
+    for (enum stream id = STREAM_RUN; id <= STREAM_URGENT; id++) {
+        CHECK(!cuMemAlloc(&counters, STREAM_COUNTERS * sizeof(uint32_t)));
+        CHECK(!cuMemsetD32(counters, 0, STREAM_COUNTERS) && !cuCtxSynchronize());
+        queue.workspace.counters[id] = counters;
+        CHECK(!cuStreamCreateWithPriority(&queue.streams[id], CU_STREAM_NON_BLOCKING,
+                                          id == STREAM_URGENT ? -100 : 0));
+    }
+    run = matrix_stream(&queue, STREAM_RUN, &capacity, (struct scratch){0});
+    urgent = matrix_stream(&queue, STREAM_URGENT, &capacity, (struct scratch){0});
+
+    CHECK(!cublasCreate(&cublas) && !cublasSetStream(cublas, queue.streams[STREAM_RUN]));
+    CHECK(!cublasSetMathMode(cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+    CHECK(!cuDeviceGetName(name, sizeof name, 0));
+    printf("%s, %s kernels\n", name, capacity.family->name);
+}
+
+device_address buffer(enum buffer which) {
+    return run.queue->workspace.memory + which * BUFFER_BYTES;
+}
+
+static int64_t real_bytes(void) {
+    return element_bytes(type) / type_sizes[type].parts;
+}
+
+void fill_with_random(enum buffer which) {
+    struct random random = {1};
+    int64_t count = SAMPLE - 24, bytes = count * real_bytes(); /* so that columns do not repeat */
+    char *values = malloc((size_t)bytes);
+    for (int64_t i = 0; i < count; i++) {
+        double x = random_real(&random);
+        if (real_bytes() == sizeof(double))
+            ((double *)values)[i] = x;
+        else if (real_bytes() == sizeof(float))
+            ((float *)values)[i] = (float)x;
+        else
+            half_narrow(values + 2 * i, &(float){(float)x}, 1);
+    }
+    CHECK(!cuCtxSynchronize() && !cuMemcpyHtoD(buffer(which), values, (size_t)bytes));
+    for (; bytes < BUFFER_BYTES; bytes *= 2)
+        CHECK(!cuMemcpyDtoD(buffer(which) + bytes, buffer(which),
+                            (size_t)min64(bytes, BUFFER_BYTES - bytes)));
+    CHECK(!cuCtxSynchronize());
+    free(values);
+}
+
+struct their_scalar their_scalar(double x) {
+    struct their_scalar scalar = {{0}};
+    if (real_bytes() == sizeof(double))
+        memcpy(scalar.bytes, &x, sizeof x);
+    else
+        memcpy(scalar.bytes, &(float){(float)x}, sizeof(float));
+    return scalar;
+}
+
+void their_gemm(double alpha, struct matrix a, struct matrix b, double beta, struct matrix c) {
+    static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F,
+                                         CUDA_R_16F};
+    CHECK(!cublasGemmEx(cublas, a.transposed, b.transposed, (int)c.rows, (int)c.cols, (int)a.cols,
+                        their_scalar(alpha).bytes, (void *)a.address, types[type], (int)a.ld,
+                        (void *)b.address, types[type], (int)b.ld, their_scalar(beta).bytes,
+                        (void *)c.address, types[type], (int)c.ld,
+                        real_bytes() == sizeof(double) ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+                        CUBLAS_GEMM_DEFAULT));
+}
+
+static double value_at(const char *values, int64_t index) {
+    float widened;
+    if (type != TYPE_H)
+        return real_bytes() == sizeof(double) ? ((const double *)values)[index]
+                                              : ((const float *)values)[index];
+    half_widen(&widened, values + 2 * index, 1);
+    return widened;
+}
+
+static char *fetch_columns(struct matrix a) {
+    size_t width = (size_t)(a.rows * element_bytes(type)), count = ceil_div(a.cols, COLUMN_STEP);
+    char *values = malloc(width * count);
+    CHECK(!cuCtxSynchronize());
+    CHECK(!cuMemcpy2D(&(CUDA_MEMCPY2D){.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                       .srcDevice = a.address,
+                                       .srcPitch = COLUMN_STEP * a.ld * element_bytes(type),
+                                       .dstMemoryType = CU_MEMORYTYPE_HOST,
+                                       .dstHost = values,
+                                       .dstPitch = width,
+                                       .WidthInBytes = width,
+                                       .Height = count}));
+    return values;
+}
+
+void compare(struct matrix ours, struct matrix theirs, int64_t depth) {
+    char *x = fetch_columns(ours), *y = fetch_columns(theirs);
+    double tolerance = real_bytes() == sizeof(double) ? 1e-13 : type == TYPE_H ? 4e-3 : 3e-5;
+    double typical = sqrt((double)depth);
+    for (int64_t i = 0; i < ours.rows * type_sizes[type].parts * ceil_div(ours.cols, COLUMN_STEP);
+         i++)
+        CHECK(fabs(value_at(x, i) - value_at(y, i)) <=
+              tolerance * (typical + fabs(value_at(y, i))));
+    free(x);
+    free(y);
+}
+
+double seconds_each(void (*work)(void), int repeats) {
+    CHECK(!cuCtxSynchronize());
+    int64_t started = report_clock();
+    for (int i = 0; i < repeats; i++)
+        work();
+    CHECK(!cuCtxSynchronize());
+    return (double)(report_clock() - started) * 1e-9 / repeats;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, by_value);
+    return values[count / 2];
+}
+
+struct times time_in_turns(void (*ours)(void), void (*theirs)(void), double batch_seconds) {
+    int repeats = 1 + (int)(batch_seconds / seconds_each(theirs, 1));
+    double samples[2][ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        samples[0][round] = seconds_each(ours, repeats);
+        samples[1][round] = seconds_each(theirs, repeats);
+    }
+    return (struct times){median(samples[0], ROUNDS), median(samples[1], ROUNDS)};
+}
