@@ -12,7 +12,7 @@ bool random_flag(struct trial *trial) {
     return random_between(&trial->random, 0, 1);
 }
 
-int random_size(struct trial *trial, int least) {
+int any_size(struct trial *trial, int least) {
     int largest = random_between(&trial->random, 0, 5) ? trial->largest : 12;
     int size = random_between(&trial->random, least, largest);
     if (random_flag(trial))

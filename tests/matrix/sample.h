@@ -16,7 +16,7 @@ struct trial {
 };
 
 /* Sizes from `least` to the trial's largest, often beside the edge of a tile. */
-int random_size(struct trial *trial, int least);
+int any_size(struct trial *trial, int least);
 bool random_flag(struct trial *trial);
 double complex random_integer(struct trial *trial);
 

@@ -23,7 +23,7 @@ static struct matrix any_shape(struct trial *trial, int rows, int cols) {
 }
 
 static int size_or_same(struct trial *trial, int other) {
-    return random_between(&trial->random, 0, 2) ? random_size(trial, 0) : other;
+    return random_between(&trial->random, 0, 2) ? any_size(trial, 0) : other;
 }
 
 static double complex any_scalar(struct trial *trial) {
@@ -105,7 +105,7 @@ static void check_result(struct trial *trial, struct problem *u) {
 }
 
 static void multiply(struct trial *trial) {
-    int m = random_size(trial, 0), n = size_or_same(trial, m), k = size_or_same(trial, m);
+    int m = any_size(trial, 0), n = size_or_same(trial, m), k = size_or_same(trial, m);
     struct problem u = problem_of(trial, sample_new(trial, any_shape(trial, m, n), OUTPUT), k);
     matrix_multiply(any_stream(trial, m, n, k), u.alpha, u.a.device, u.b.device, u.beta,
                     u.c.device);
@@ -114,7 +114,7 @@ static void multiply(struct trial *trial) {
 
 /* A look-ahead and a trailing update share their operands, and run side by side. */
 static void multiply_packed(struct trial *trial) {
-    int m = random_size(trial, 1), n = size_or_same(trial, m), k = random_size(trial, 1);
+    int m = any_size(trial, 1), n = size_or_same(trial, m), k = any_size(trial, 1);
     struct matrix shape = random_flag(trial) ? general(m, n) : lower_of(general(m, n));
     struct problem u = problem_of(trial, sample_plain(trial, shape, OUTPUT), k);
     struct matrix_stream *run = &trial->run, *urgent = &trial->urgent;
@@ -138,7 +138,7 @@ static void multiply_packed(struct trial *trial) {
 }
 
 static void multiply_in_place(struct trial *trial) {
-    int m = random_size(trial, 1), n = random_size(trial, 1);
+    int m = any_size(trial, 1), n = any_size(trial, 1);
     struct sample t = sample_new(trial, any_triangle(trial, m, m), INPUT);
     struct sample b = sample_new(trial, general(m, n), OUTPUT);
     struct values expected = values_new(m, n);
@@ -152,7 +152,7 @@ static void multiply_in_place(struct trial *trial) {
 
 /* The componentwise backward error must be small, whatever the triangle's condition. */
 static void solve(struct trial *trial) {
-    int order = random_size(trial, 0), count = random_size(trial, 0);
+    int order = any_size(trial, 0), count = any_size(trial, 0);
     bool left = random_flag(trial);
     struct sample t = sample_new(trial, any_triangle(trial, order, order), INPUT);
     struct sample b =
@@ -209,7 +209,7 @@ static void divide(struct trial *trial) {
 }
 
 static void swap_rows(struct trial *trial) {
-    int m = 2 * random_size(trial, 1), n = random_size(trial, 0);
+    int m = 2 * any_size(trial, 1), n = any_size(trial, 0);
     int first = random_between(&trial->random, 0, m / 4),
         origin = random_between(&trial->random, 0, 9);
     struct range rows = {first, random_flag(trial) ? m : random_between(&trial->random, first, m)};
@@ -236,7 +236,7 @@ static void swap_rows(struct trial *trial) {
 }
 
 static void copy(struct trial *trial) {
-    int m = random_size(trial, 0), n = size_or_same(trial, m);
+    int m = any_size(trial, 0), n = size_or_same(trial, m);
     struct sample from = sample_new(trial, any_shape(trial, m, n), INPUT);
     struct sample to = sample_new(trial, any_shape(trial, m, n), OUTPUT);
     sample_send(trial, &from);
@@ -246,7 +246,7 @@ static void copy(struct trial *trial) {
 }
 
 static void mirror_in_place(struct trial *trial) {
-    int n = random_size(trial, 1);
+    int n = any_size(trial, 1);
     struct sample a = sample_new(trial, general(n, n), OUTPUT);
     struct values expected = values_of(hermitian(upper_of(a.host)));
     sample_send(trial, &a);
@@ -255,7 +255,7 @@ static void mirror_in_place(struct trial *trial) {
 }
 
 static void fill(struct trial *trial) {
-    int m = random_size(trial, 0), n = size_or_same(trial, m);
+    int m = any_size(trial, 0), n = size_or_same(trial, m);
     double complex diagonal = random_integer(trial), elsewhere = random_integer(trial);
     struct sample a = sample_new(trial, any_shape(trial, m, n), OUTPUT);
     struct values expected = values_new(m, n);
@@ -323,7 +323,7 @@ static void download(struct trial *trial) {
 
 /* The host reads one number of an urgent result, and the next steps depend on it. */
 static void wait_in_mid_task(struct trial *trial) {
-    int n = random_size(trial, 1);
+    int n = any_size(trial, 1);
     struct problem u = problem_of(trial, sample_new(trial, general(n, n), OUTPUT), 40);
     struct matrix_stream *first = any_stream(trial, n, n, 40);
     matrix_multiply(first, u.alpha, u.a.device, u.b.device, u.beta, u.c.device);
