@@ -1,12 +1,14 @@
-"""NumPy and PyTorch with their own default settings, with and without the preload."""
+"""NumPy, SciPy and PyTorch with their own default settings, with and without the preload."""
 
 import argparse
 import importlib
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,10 +16,12 @@ from typing import Any
 N = 4096
 
 
-def milliseconds(compute: Callable[[], Any], is_right: Callable[[Any], bool]) -> float:
+def milliseconds(
+    compute: Callable[[], Any], is_right: Callable[[Any], bool], seconds: float = 1.5
+) -> float:
     """The median of the later calls; the earlier ones include CUDA's start."""
     samples: list[float] = []
-    deadline = time.perf_counter() + 1.5
+    deadline = time.perf_counter() + seconds
     while len(samples) < 4 or time.perf_counter() < deadline:
         started = time.perf_counter()
         result = compute()
@@ -67,25 +71,70 @@ def time_torch() -> dict[str, float]:
     }
 
 
+def time_solvers(module: str) -> dict[str, float]:
+    """With a log, each time is followed by the share of one call that is spent inside gpublas."""
+    import numpy as np
+
+    linalg = importlib.import_module(module + ".linalg")
+    convert = importlib.import_module("torch").from_numpy if module == "torch" else np.asarray
+    a, b = np.random.default_rng().standard_normal((2, N, N))
+    positive, x = a + a.T + 4 * N**0.5 * np.eye(N), b[0]
+    given_a, given_b, given_positive = convert(a), convert(b), convert(positive)
+
+    def close(found: Any, expected: Any) -> bool:
+        return bool(np.linalg.norm(found - expected) < 1e-6 * np.linalg.norm(expected))
+
+    def is_factor(result: Any) -> bool:
+        lower = np.asarray(result).T if module == "scipy" else np.asarray(result)
+        return close(lower @ (x @ lower), positive @ x)
+
+    calls: dict[str, tuple[Callable[[], Any], Callable[[Any], bool]]] = {
+        "inv(a)": (lambda: linalg.inv(given_a), lambda y: close(a @ (np.asarray(y) @ x), x)),
+        "solve(a, b)": (
+            lambda: linalg.solve(given_a, given_b),
+            lambda y: close(a @ (np.asarray(y) @ x), b @ x),
+        ),
+        "cholesky(a)": (lambda: linalg.cholesky(given_positive), is_factor),
+    }
+    times = {}
+    for name, (compute, is_right) in calls.items():
+        times[f"`{module}.linalg.{name}`"] = milliseconds(compute, is_right, 0.5)
+        if os.environ["LD_PRELOAD"]:
+            with open(os.environ["GPUBLAS_LOG_FILE"], encoding="utf-8") as log:
+                log.read()
+                compute()
+                inside = sum(map(float, re.findall(r" ms=([\d.]+)", log.read())))
+            times[f"inside `{module}.linalg.{name}`"] = inside
+    return times
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="the path of libgpublas.so")
-    parser.add_argument("--client", choices=["numpy", "torch"], help=argparse.SUPPRESS)
+    parser.add_argument("--lapack", action="store_true", help="time solvers, not products")
+    parser.add_argument("--client", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.client:
-        print(json.dumps(time_numpy() if arguments.client == "numpy" else time_torch()))
+        products = time_numpy if arguments.client == "numpy" else time_torch
+        print(json.dumps(time_solvers(arguments.client) if arguments.lapack else products()))
         return
 
-    print("| Call | Without ms | With ms | Speed-up |\n|---|---|---|---|")
-    for client in ("numpy", "torch"):
-        command = [sys.executable, __file__, arguments.library, "--client", client]
-        plain, preloaded = (
-            json.loads(subprocess.check_output(command, env=os.environ | {"LD_PRELOAD": preload}))
-            for preload in ("", os.path.abspath(arguments.library))
-        )
+    titles = ["Call", "Without ms", "With ms", "Speed-up"] + ["In gpublas ms"] * arguments.lapack
+    print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
+    for client in ("numpy", "scipy", "torch") if arguments.lapack else ("numpy", "torch"):
+        command = [sys.executable, *sys.argv, "--client", client]
+        with tempfile.NamedTemporaryFile() as log:
+            logged = {"GPUBLAS_LOG": "calls", "GPUBLAS_LOG_FILE": log.name}
+            settings = os.environ | (logged if arguments.lapack else {})
+            plain, preloaded = (
+                json.loads(subprocess.check_output(command, env=settings | {"LD_PRELOAD": preload}))
+                for preload in ("", os.path.abspath(arguments.library))
+            )
         for name, own in plain.items():
+            inside = f" {preloaded['inside ' + name]:.1f} |" if arguments.lapack else ""
             print(
-                f"| {name} | {own:.0f} | {preloaded[name]:.1f} | {own / preloaded[name]:.1f} |",
+                f"| {name} | {own:.0f} | {preloaded[name]:.1f} | {own / preloaded[name]:.1f} |"
+                + inside,
                 flush=True,
             )
 

@@ -1,4 +1,4 @@
-"""Draws TFLOP/s against n from the CSV file that calls.py writes."""
+"""Draws TFLOP/s against n from the CSV file that calls.py or lapack.py writes."""
 
 import argparse
 import csv
@@ -11,7 +11,11 @@ STYLES = {
     "NVBLAS": ("tab:orange", "s-"),
     "copy + cuBLAS": ("tab:blue", "^-"),
     "OpenBLAS": ("tab:red", "v-"),
+    "MKL": ("tab:purple", "s-"),
+    "cuSOLVER with copies": ("tab:blue", "^-"),
+    "cuSOLVER resident": ("tab:blue", ":"),
 }
+FLOPS = {"dgemm": 2, "sgemm": 2, "dgetrf": 2 / 3, "dpotrf": 1 / 3}  # over n cubed
 
 
 def main() -> None:
@@ -20,20 +24,23 @@ def main() -> None:
     parser.add_argument("picture")
     arguments = parser.parse_args()
     with open(arguments.csv, newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
+        rows = [row for row in csv.DictReader(file) if not row.get("notes")]
+    for row in rows:
+        row.setdefault("routine", row.get("type", "") + "gemm")
+    routines = [name for name in FLOPS if any(row["routine"] == name for row in rows)]
 
     figure, panels = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
-    for kind, panel in zip("ds", panels, strict=True):
+    for routine, panel in zip(routines, panels, strict=True):
+        own = [row for row in rows if row["routine"] == routine]
         for name, (colour, style) in STYLES.items():
-            times = {
-                int(row["n"]): float(row[name]) for row in rows if row["type"] == kind and row[name]
-            }
-            rates = [2e-9 * n**3 / milliseconds for n, milliseconds in times.items()]
-            panel.plot(list(times), rates, style, color=colour, label=name)
-        sizes = sorted({int(row["n"]) for row in rows})
+            times = {int(row["n"]): float(row[name]) for row in own if row.get(name)}
+            rates = [FLOPS[routine] * 1e-9 * n**3 / taken for n, taken in times.items()]
+            if times:
+                panel.plot(list(times), rates, style, color=colour, label=name)
+        sizes = sorted({int(row["n"]) for row in own})
         panel.set_xscale("log", base=2)
         panel.set_xticks(sizes, [str(n) for n in sizes])
-        panel.set(title=f"{kind}gemm, whole calls from host memory", xlabel="n")
+        panel.set(title=f"{routine}, whole calls from host memory", xlabel="n")
         panel.grid(alpha=0.3)
     panels[0].set(ylabel="TFLOP/s", ylim=(0, None))
     panels[0].legend()

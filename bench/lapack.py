@@ -1,0 +1,136 @@
+"""LAPACK routines from host memory, beside SciPy's OpenBLAS, PyTorch's MKL and cuSOLVER."""
+
+import csv
+import ctypes
+import importlib.util
+import os
+import statistics
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cusolver import Cusolver, DeviceProblem
+from harness import (
+    argument_parser,
+    load_openblas_and_gpublas,
+    print_header,
+    print_row,
+    seconds_of,
+    wait_until_idle,
+)
+from problems import OPERATIONS, Case, Problem
+
+COLUMNS = ["gpublas", "OpenBLAS", "MKL", "cuSOLVER with copies", "cuSOLVER resident"]
+SIZES = "1024,2048,4096,8192,16384"
+DEFAULT_CASES = [f"dgetrf:{SIZES},4001,4096P", f"dpotrf:{SIZES},4001,4096U"]
+DEFAULT_CASES += ["dgetrs:4001", "dpotri:4001U", "dtrtri:4096U"]
+DEFAULT_CASES += [
+    kind + operation
+    for kind in "dszc"
+    for operation in OPERATIONS
+    if kind + operation not in ("dgetrf", "dpotrf")
+]
+
+
+class Gpublas(ctypes.CDLL):
+    """Its LAPACK names have a version that dlsym does not see."""
+
+    def __getitem__(self, name: str) -> Any:
+        dlvsym = ctypes.CDLL(None).dlvsym
+        dlvsym.restype = ctypes.CFUNCTYPE(None)
+        return dlvsym(ctypes.c_void_p(self._handle), name.encode(), b"gpublas_lapack")
+
+
+class ScipyOpenblas(ctypes.CDLL):
+    def __getitem__(self, name: str) -> Any:
+        return super().__getitem__("scipy_" + name)
+
+
+def in_wheel(package: str, pattern: str) -> str:
+    spec = importlib.util.find_spec(package)
+    if not spec:
+        raise SystemExit(f"{package} is not installed; --peers can leave it out")
+    return str(next(Path(str(spec.origin)).parent.parent.glob(pattern)))
+
+
+def sample_until(seconds: float, sample: Callable[[], float]) -> list[float]:
+    """The first is left out, unless it took so long that warming up does not matter."""
+    wait_until_idle()
+    first = sample()
+    if first > 0.25:
+        return [first]
+    samples = [sample()]
+    while sum(samples) < seconds and len(samples) < 9:
+        samples.append(sample())
+    return samples
+
+
+def time_library(problem: Problem, who: str, library: ctypes.CDLL) -> float | None:
+    try:
+        call = problem.through(library, problem.case.operation, problem.a)
+    except AttributeError:
+        return None  # PyTorch keeps only the part of MKL that it uses
+
+    def sample() -> float:
+        problem.reset()
+        return seconds_of(call)
+
+    samples = sample_until(0.2 if who == "gpublas" else 0.05, sample)
+    problem.check(who)
+    return 1e3 * statistics.median(samples)
+
+
+def time_cusolver(problem: Problem, cusolver: Cusolver) -> tuple[float, float]:
+    device, resident = DeviceProblem(cusolver, problem), []
+
+    def sample() -> float:
+        problem.reset()
+        seconds = seconds_of(device.upload)
+        resident.append(seconds_of(device.compute))
+        return seconds + resident[-1] + seconds_of(device.download)
+
+    device.upload()
+    device.compute()  # loads the kernels
+    samples = sample_until(0.05, sample)
+    problem.check("cuSOLVER")
+    return 1e3 * statistics.median(samples), 1e3 * min(resident)
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("cases", nargs="*", default=DEFAULT_CASES, help=Case.parse.__doc__)
+    parser.add_argument("--peers", default="OpenBLAS,MKL,cuSOLVER", help="or fewer, or none")
+    parser.add_argument("--cpu-limit", type=float, default=4e11, help="most flops for a CPU peer")
+    parser.add_argument("--csv", default=os.devnull, help="also write the times here, for plot.py")
+    arguments = parser.parse_args()
+
+    load_openblas_and_gpublas(arguments.library)
+    libraries: dict[str, ctypes.CDLL] = {"gpublas": Gpublas(os.path.abspath(arguments.library))}
+    cusolver = Cusolver() if "cuSOLVER" in arguments.peers else None
+    if "OpenBLAS" in arguments.peers:
+        libraries["OpenBLAS"] = ScipyOpenblas(in_wheel("scipy", "scipy.libs/libscipy_openblas-*"))
+    if "MKL" in arguments.peers:
+        libraries["MKL"] = ctypes.CDLL(in_wheel("torch", "torch/lib/libtorch_cpu.so"))
+
+    print_header("Routine", "n", "", *(f"{name} ms" for name in COLUMNS), "Best peer ÷ gpublas")
+    with open(arguments.csv, "w", newline="", encoding="utf-8", buffering=1) as file:
+        table = csv.writer(file)
+        table.writerow(["routine", "n", "notes", *COLUMNS])
+        for case in (case for text in arguments.cases for case in Case.parse(text)):
+            problem = Problem(case, libraries["gpublas"])
+            times: dict[str, float | None] = dict.fromkeys(COLUMNS)
+            for who, library in libraries.items():
+                if who == "gpublas" or case.flops <= arguments.cpu_limit:
+                    times[who] = time_library(problem, who, library)
+            if cusolver:
+                times[COLUMNS[3]], times[COLUMNS[4]] = time_cusolver(problem, cusolver)
+            problem.close()
+
+            ours, *peers = (one for one in list(times.values())[:4] if one)
+            row = [case.routine, case.n, case.notes, *times.values()]
+            table.writerow(row)
+            print_row(*row, min(peers) / ours if peers else None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,174 @@
+"""A call of any LAPACK routine on random data, checked with matrix-vector products."""
+
+import ctypes
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from harness import Array, check, fortran_call, np, probe, reused_matrix
+
+# The arguments (flags, sizes, A, pivots, B, workspace), and the real flops over n cubed.
+OPERATIONS = {
+    "getrf": ("nnAp", 2 / 3),
+    "getrs": ("NnnApB", 2),
+    "gesv": ("nnApB", 8 / 3),
+    "getri": ("nApw", 4 / 3),
+    "potrf": ("unA", 1 / 3),
+    "potrs": ("unnAB", 2),
+    "posv": ("unnAB", 7 / 3),
+    "potri": ("unA", 2 / 3),
+    "trtrs": ("uNNnnAB", 1),
+    "trtri": ("uNnA", 1 / 3),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """Solves have n right-hand sides."""
+
+    kind: str
+    operation: str
+    n: int
+    upper: bool = False
+    padded: bool = False
+
+    @staticmethod
+    def parse(text: str) -> list["Case"]:
+        """As in dgetrf:1024,4001 or zpotri:4096U. U asks for upper storage, and P for padding."""
+        routine, _, sizes = text.partition(":")
+        found = re.findall(r"(\d+)(U?)(P?)", sizes or "4096")
+        return [Case(routine[0], routine[1:], int(n), bool(u), bool(p)) for n, u, p in found]
+
+    @property
+    def routine(self) -> str:
+        return self.kind + self.operation
+
+    @property
+    def notes(self) -> str:
+        return ", ".join(["odd"] * (self.n % 2) + ["upper"] * self.upper + ["padded"] * self.padded)
+
+    @property
+    def flops(self) -> float:
+        return OPERATIONS[self.operation][1] * self.n**3 * (4 if self.kind in "cz" else 1)
+
+
+def copy(to: Array, source: Array) -> None:
+    def some(first: int) -> None:
+        to[:, first : first + 256] = source[:, first : first + 256]
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(some, range(0, to.shape[1], 256)))
+
+
+def triangle_times(matrix: Array, vector: Array, upper: bool, diagonal: bool = True) -> Array:
+    result = np.zeros_like(vector)
+    for first in range(0, len(vector), 256):
+        own = slice(first, first + 256)
+        rest = slice(0, first) if upper else slice(first + 256, None)
+        square = matrix[own, own]
+        square = np.triu(square, not diagonal) if upper else np.tril(square, diagonal - 1)
+        result[own] += square @ vector[own]
+        result[rest] += matrix[rest, own] @ vector[own]
+    return result
+
+
+def adjoint_times(matrix: Array, vector: Array, upper: bool, diagonal: bool = True) -> Array:
+    return triangle_times(matrix.T, vector.conj(), not upper, diagonal).conj()
+
+
+def hermitian_times(matrix: Array, vector: Array, upper: bool) -> Array:
+    product: Array = triangle_times(matrix, vector, upper)
+    product += adjoint_times(matrix, vector, upper, diagonal=False)
+    return product
+
+
+class Problem:
+    """The matrix is well conditioned, yet LU has to swap nearly every row."""
+
+    def __init__(self, case: Case, library: ctypes.CDLL) -> None:
+        def matrix(name: str) -> Array:
+            return reused_matrix(name, case.kind, case.n, case.n, 9 * case.padded)
+
+        self.case, self.letters = case, OPERATIONS[case.operation][0]
+        self.matrix, self.a = matrix("matrix"), matrix("a")
+        self.given_b, self.b = (matrix("given b"), matrix("b")) if self.solves else (self.a, self.a)
+        self.pivots, self.info = np.zeros(case.n, np.int32), np.zeros(1, np.int32)
+        self.work = np.zeros(256 * case.n, self.a.dtype)
+        self.probe = probe(case.kind, case.n)
+
+        columns = np.arange(case.n)
+        self.large = (np.random.permutation(case.n) if "p" in self.letters else columns, columns)
+        self.hidden = self.matrix[self.large]
+        self.matrix[self.large] = 3 * case.n**0.5
+        self.given_a = self.matrix
+        if case.operation in ("getrs", "getri", "potrs", "potri"):
+            self.given_a = matrix("factors")
+            copy(self.given_a, self.matrix)
+            self.through(library, case.operation[:2] + "trf", self.given_a)()
+        self.expected = (self.given_b @ self.probe) if self.solves else self.probe
+        if case.operation.endswith("trf"):
+            self.expected = self.times(self.probe)
+        copy(self.a, self.given_a)
+
+    def close(self) -> None:
+        """The next problem shares the random values."""
+        self.matrix[self.large] = self.hidden
+
+    @property
+    def solves(self) -> bool:
+        return "B" in self.letters
+
+    @property
+    def overwrites_a(self) -> bool:
+        return not self.case.operation.endswith("trs")
+
+    def through(self, library: ctypes.CDLL, operation: str, a: Array) -> Callable[[], object]:
+        meanings: dict[str, list[object]] = {
+            "N": ["N"],
+            "u": ["U" if self.case.upper else "L"],
+            "n": [self.case.n],
+            "A": [a],
+            "p": [self.pivots],
+            "B": [self.b],
+            "w": [self.work, len(self.work)],
+        }
+        arguments = [one for letter in OPERATIONS[operation][0] for one in meanings[letter]]
+        return fortran_call(library, self.case.kind + operation, *arguments, self.info)
+
+    def reset(self) -> None:
+        if self.overwrites_a:
+            copy(self.a, self.given_a)
+        if self.solves:
+            copy(self.b, self.given_b)
+
+    def times(self, vector: Array, matrix: Array | None = None) -> Array:
+        """With the problem's matrix, or with another that is stored in the same way."""
+        matrix = self.matrix if matrix is None else matrix
+        if "p" in self.letters:
+            product: Array = matrix @ vector
+            return product
+        hermitian = self.case.operation.startswith("po")
+        return (hermitian_times if hermitian else triangle_times)(matrix, vector, self.case.upper)
+
+    def factors_times(self, x: Array) -> Array:
+        a = self.a
+        if "p" not in self.letters and self.case.upper:
+            return adjoint_times(a, triangle_times(a, x, True), True)
+        if "p" not in self.letters:
+            return triangle_times(a, adjoint_times(a, x, False), False)
+        x = triangle_times(a, x, True)
+        x += triangle_times(a, x, False, diagonal=False)
+        for i, pivot in reversed(list(enumerate(self.pivots.tolist()))):
+            x[i], x[pivot - 1] = x[pivot - 1], x[i]
+        return x
+
+    def check(self, who: str) -> None:
+        if self.solves:
+            found = self.times(self.b @ self.probe)
+        elif self.case.operation.endswith("trf"):
+            found = self.factors_times(self.probe)
+        else:
+            found = self.times(self.times(self.probe, self.a))
+        what = f"{who}, {self.case.routine} {self.case.n}, info {self.info[0]}"
+        check(what, self.case.kind, found * (self.info[0] == 0), self.expected)
