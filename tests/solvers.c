@@ -1,5 +1,6 @@
-/* solvers PATTERN KINDS LARGEST SEED: seeded random calls of the LAPACK routines that match, one
- * for each letter of KINDS (see problem.h). A capital makes the call twice, for the same bits. */
+/* solvers PATTERN KINDS LARGEST SEED [wide]: seeded random calls of the LAPACK routines that match,
+ * one for each letter of KINDS (see problem.h). A capital makes the call twice, for the same bits.
+ */
 #include <ctype.h>
 #include <fnmatch.h>
 
@@ -19,15 +20,17 @@ static void run_twice(struct problem first) {
 }
 
 int main(int argc, char **argv) {
-    CHECK(argc == 5);
+    CHECK(argc >= 5);
     struct random seeds = {strtoull(argv[4], NULL, 10)};
     int largest = (int)strtol(argv[3], NULL, 10), calls = 0;
     for (const char *kind = argv[2]; *kind; kind++) {
         for (const char *const *routine = problem_routines; *routine; routine++) {
             if (fnmatch(argv[1], *routine, FNM_EXTMATCH) != 0)
                 continue;
-            (isupper(*kind) ? run_twice : problem_run)(problem_random(
-                *routine, largest, (enum matrix_kind)tolower(*kind), random_bits(&seeds)));
+            struct problem problem = problem_random(
+                *routine, largest, (enum matrix_kind)tolower(*kind), random_bits(&seeds));
+            problem.wide = argc > 5;
+            (isupper(*kind) ? run_twice : problem_run)(problem);
             calls++;
         }
     }

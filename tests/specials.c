@@ -282,7 +282,7 @@ static void complex_infinities(void) {
         struct example e = positive("zgemm", 128, 0);
         e.cblas = e.row_major = e.a.row_major = e.b.row_major = e.c.row_major = false;
         e.transa = e.transb = 'N';
-        e.alpha = scalars[i % 2];
+        e.alpha = scalars[i % 3];
         e.beta = scalars[i / 3 % 3];
         fill(&e.a, e.n, 1 + 2 * I);
         fill(&e.b, e.n, 1 + 2 * I);

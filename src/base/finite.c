@@ -88,3 +88,11 @@ unsigned special_values(const void *data, int64_t bytes, enum format format) {
            : format == FORMAT_FLOAT ? specials_of(data, bytes, 4, FORMAT_FLOAT)
                                     : specials_of(data, bytes, 2, format);
 }
+
+bool is_zero_element(const void *element, enum element_type type) {
+    int64_t part = type_sizes[type].input / type_sizes[type].parts;
+    unsigned bits = 0;
+    for (int64_t i = 0; i < type_sizes[type].input; i++)
+        bits |= ((const unsigned char *)element)[i] & (i % part == part - 1 ? 0x7f : 0xff);
+    return bits == 0;
+}

@@ -18,6 +18,12 @@ enum { HAS_INFINITY = 1 << 8, HAS_NAN = 1 << 9, HAS_SIGNALLING_NAN = 1 << 10 };
 /* The exceptions that gpublas passes on. The SSE unit's flags have the same bits. */
 enum { EXCEPTIONS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
 
+/* What a computation has raised if its inputs were finite, and its result has these HAS_ bits. */
+static inline unsigned exceptions_from_finite(unsigned found) {
+    return (found & (HAS_INFINITY | HAS_NAN) ? FE_OVERFLOW : 0) |
+           (found & HAS_NAN ? FE_INVALID : 0);
+}
+
 static inline unsigned raised_exceptions(void) {
     __asm__ volatile("" ::: "memory"); /* after every result has been stored */
     return _mm_getcsr() & EXCEPTIONS;
@@ -50,5 +56,8 @@ unsigned special_values(const void *data, int64_t bytes, enum format format);
 
 /* memcpy and all_finite in one. */
 bool copy_is_finite(void *to, const void *from, int64_t bytes, enum format format);
+
+/* Of either sign, in every part. */
+bool is_zero_element(const void *element, enum element_type type);
 
 #endif

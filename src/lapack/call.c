@@ -4,12 +4,16 @@
 #include <math.h>
 
 #include "factor.h"
+#include "solve.h"
 #include "src/route/route.h"
 
 /* An operation without a row stays on the CPU. */
 static const struct lapack_kind *const kinds[LAPACK_OPERATION_COUNT] = {
-    [LAPACK_GETRF] = &factor_kind,
-    [LAPACK_POTRF] = &factor_kind,
+    [LAPACK_GETRF] = &factor_kind,          [LAPACK_POTRF] = &factor_kind,
+    [LAPACK_GESV] = &factor_and_solve_kind, [LAPACK_POSV] = &factor_and_solve_kind,
+    [LAPACK_GETRS] = &solve_kind,           [LAPACK_POTRS] = &solve_kind,
+    [LAPACK_TRTRS] = &solve_kind,           [LAPACK_GETRI] = &invert_kind,
+    [LAPACK_POTRI] = &invert_kind,          [LAPACK_TRTRI] = &invert_kind,
 };
 
 struct outcome route_lapack(const char *name, struct lapack_call *call, struct blas *blas) {

@@ -58,14 +58,6 @@ static void mark_line(struct rows *rows, const struct operand *x, enum element_t
     }
 }
 
-static bool is_zero_element(const char *element, enum element_type type) {
-    int64_t part = type_sizes[type].input / type_sizes[type].parts;
-    unsigned bits = 0;
-    for (int64_t i = 0; i < type_sizes[type].input; i++)
-        bits |= (unsigned char)element[i] & (i % part == part - 1 ? 0x7f : 0xff);
-    return bits == 0;
-}
-
 /* Each unknown depends on those before it, and a zero on the diagonal acts as an Inf. A complex
  * division by zero begins with 0 / 0, and so is only invalid. */
 static void mark_substitution(struct inquiry *inquiry, const struct product *product, int side) {
@@ -173,7 +165,5 @@ unsigned inquiry_close(struct inquiry *inquiry) {
         raised |= FE_INVALID;
 
     /* With finite inputs there is no doubt, whatever the old C held. */
-    if (!inquiry->in_inputs && inquiry->findings & (HAS_INFINITY | HAS_NAN))
-        raised |= FE_OVERFLOW | (inquiry->findings & HAS_NAN ? FE_INVALID : 0);
-    return raised;
+    return inquiry->in_inputs ? raised : raised | exceptions_from_finite(inquiry->findings);
 }

@@ -25,4 +25,14 @@ static inline struct matrix arena_matrix(struct arena *arena, enum element_type 
                            pitch / element_bytes(type), type};
 }
 
+/* Room for a view that is then seen in the same way, so that transfers can pass between them. */
+static inline struct matrix arena_like(struct arena *arena, struct matrix view) {
+    struct matrix stored = view.transposed ? transposed(view) : view;
+    struct matrix room = arena_matrix(arena, view.type, stored.rows, stored.cols);
+    view.address = room.address;
+    view.ld = room.ld;
+    view.on_host = false;
+    return view;
+}
+
 #endif

@@ -65,9 +65,9 @@ struct example example_random(const char *routine, int largest, uint64_t seed) {
                                                                                  : "NTC");
     e.transb = random_letter(r, "NTC");
     bool deep = random_between(r, 0, 7) == 0;
-    e.m = random_size(r, deep ? largest / 3 + 1 : largest);
-    e.n = random_size(r, deep ? largest / 3 + 1 : largest);
-    e.k = random_size(r, deep ? largest * 6 : largest);
+    e.m = random_extent(r, deep ? largest / 3 + 1 : largest);
+    e.n = random_extent(r, deep ? largest / 3 + 1 : largest);
+    e.k = random_extent(r, deep ? largest * 6 : largest);
     e.alpha =
         random_between(r, 0, 19) ? random_scalar(r, is_complex(&e) && !example_is(&e, "herk")) : 0;
     e.beta = random_between(r, 0, 2)

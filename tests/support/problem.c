@@ -35,20 +35,19 @@ bool problem_uses_entry(const struct problem *p, int i, int j) {
 
 int problem_pivot(const struct problem *p, int i) {
     const void *at = stored_at(&p->pivots, i, 0);
-    return p->alias & 1 ? (int)*(const int64_t *)at : *(const int32_t *)at;
+    return p->wide ? (int)*(const int64_t *)at : *(const int32_t *)at;
 }
 
 struct problem problem_random(const char *routine, int largest, enum matrix_kind kind,
                               uint64_t seed) {
     struct random generator = {seed}, *r = &generator;
     struct problem p = {routine, .kind = kind, .seed = random_bits(r)};
-    p.n = random_size(r, largest);
-    p.m = problem_is(&p, "getrf") && random_between(r, 0, 1) ? random_size(r, largest) : p.n;
-    p.nrhs = random_size(r, largest);
+    p.n = random_extent(r, largest);
+    p.m = problem_is(&p, "getrf") && random_between(r, 0, 1) ? random_extent(r, largest) : p.n;
+    p.nrhs = 1 + random_extent(r, largest - 1);
     p.uplo = random_letter(r, "UL");
     p.trans = random_letter(r, "NTC");
     p.diag = random_letter(r, "NU");
-    p.alias = random_between(r, 0, 1) ? 0 : random_between(r, 0, 3);
     p.padding = random_between(r, 0, 1) ? random_between(r, 1, 9) : 0;
     return p;
 }
@@ -80,7 +79,7 @@ static struct values graded(const struct problem *p, struct random *random, doub
 static void rescale(const struct problem *p, struct random *random, struct values a) {
     int spread = p->kind != BADLY_SCALED ? 0 : is_double(p) ? 100 : 10;
     int all = p->kind == NEAR_OVERFLOW ? 1 : p->kind == NEAR_UNDERFLOW ? -1 : 0;
-    int *shifts = malloc(sizeof *shifts * (size_t)(p->m + p->n + 1));
+    int *shifts = calloc((size_t)p->m + (size_t)p->n + 1, sizeof *shifts);
     for (int i = 0; i < p->m + p->n; i++)
         shifts[i] = random_between(random, -spread, spread) + all * (is_double(p) ? 475 : 47);
     for (int j = 0; j < p->n; j++)
@@ -89,9 +88,14 @@ static void rescale(const struct problem *p, struct random *random, struct value
     free(shifts);
 }
 
+/* OpenBLAS's kernels read up to a column past the end, so the fence cannot be tight. */
+static struct stored new_matrix(const struct problem *p, int rows, int cols) {
+    return stored_new(*p->routine, rows, cols, false, p->padding, true, 16 * (rows + 32));
+}
+
 /* Everything that the routine must not use stays a NaN. `x` is rounded as it is stored. */
 static void store_a(struct problem *p, struct values x) {
-    p->a = stored_new(*p->routine, x.rows, x.cols, false, p->padding, p->seed & 1, 0);
+    p->a = new_matrix(p, x.rows, x.cols);
     for (int j = 0; j < x.cols; j++) {
         for (int i = 0; i < x.rows; i++) {
             if (!problem_uses_entry(p, i, j))
@@ -124,9 +128,11 @@ static void damage(struct problem *p, struct random *random, struct values a) {
     double special = p->seed & 2 ? NAN : -INFINITY;
     if (p->kind == NOT_FINITE && p->nrhs && p->seed & 4) {
         AT(p->given_b, i, k % p->nrhs) = special;
+    } else if (!problem_uses_entry(p, k, k) && (p->kind == SINGULAR || i == k)) {
+        p->kind = PLAIN;
     } else if (p->kind == NOT_FINITE) {
         *(problem_uses_entry(p, i, k) ? &AT(a, i, k) : &AT(a, k, i)) = special;
-    } else if (problem_uses_entry(p, k, k)) {
+    } else {
         for (i = 0; problem_is(p, "getrf gesv") && i < p->m; i++)
             AT(a, i, k) = 0;
         AT(a, k, k) = problem_is(p, "potrf posv") ? -1 : 0;
@@ -138,14 +144,14 @@ void problem_store(struct problem *p, struct values a) {
     struct random random = {~p->seed};
     p->nrhs = problem_is(p, "getrs gesv potrs posv trtrs") ? p->nrhs : 0;
     p->given_b = random_values(p, &random, p->n, p->nrhs);
-    p->pivots = stored_new(p->alias & 1 ? 'd' : 's', MIN(p->m, p->n), 1, false, 0, true, 0);
+    p->pivots = stored_new(p->wide ? 'd' : 's', MIN(p->m, p->n), 1, false, 0, true, 0);
     if (!problem_is(p, "getrf gesv potrf posv"))
         factor(p, a);
     if ((p->kind == SINGULAR || p->kind == NOT_FINITE) && p->m && p->n)
         damage(p, &random, a);
     store_a(p, a);
 
-    p->b = stored_new(*p->routine, p->n, p->nrhs, false, p->padding, !(p->seed & 1), 0);
+    p->b = new_matrix(p, p->n, p->nrhs);
     for (int i = 0; i < p->n * p->nrhs; i++) {
         void *element = stored_at(&p->b, i % p->n, i / p->n);
         element_store(p->b.format, element, p->given_b.at[i]);
@@ -169,7 +175,7 @@ static void call(struct problem *p, void *function, bool wide, void *pivots) {
     int64_t high = wide ? 0 : 0x5a5a5a5a00000000, info = 0x5a5a5a5a5a5a5a5a;
     int64_t m = p->m | high, n = p->n | high, nrhs = p->nrhs | high;
     int64_t lda = p->a.ld | high, ldb = p->b.ld | high, work_count = (p->n + 1) | high;
-    struct stored work = stored_new(*p->routine, p->n + 1, 1, false, 0, true, 0);
+    struct stored work = new_matrix(p, p->n + 1, 1);
     void *a = p->a.data, *b = p->b.data, *one = (void *)1;
     const struct {
         const char *operations;
@@ -200,9 +206,9 @@ static void call(struct problem *p, void *function, bool wide, void *pivots) {
 
 void problem_call(struct problem *p) {
     char name[32];
-    snprintf(name, sizeof name, "%s%s_%s", p->alias & 2 ? "scipy_" : "", p->routine,
-             p->alias & 1 ? "64_" : "");
-    call(p, dlsym(RTLD_DEFAULT, name), p->alias & 1, p->pivots.data);
+    snprintf(name, sizeof name, p->wide ? "scipy_%s_64_" : "%s_", p->routine);
+    void *function = dlvsym(RTLD_DEFAULT, name, "gpublas_lapack");
+    call(p, function ? function : dlsym(RTLD_DEFAULT, name), p->wide, p->pivots.data);
 }
 
 void problem_call_openblas(struct problem *p) {

@@ -21,7 +21,7 @@ struct problem {
     int m, n, nrhs;
     char uplo, trans, diag;
     enum matrix_kind kind;
-    int alias; /* bit 0: 64-bit integers; bit 1: the scipy_ prefix */
+    bool wide; /* by the names and the 64-bit integers of NumPy's OpenBLAS */
     int padding;
     uint64_t seed;
 

@@ -13,9 +13,9 @@ struct product {
 
 static void require(const struct problem *p, bool condition, const char *what) {
     if (!condition)
-        printf("%s: %s alias=%d kind=%c m=%d n=%d nrhs=%d uplo=%c trans=%c diag=%c padding=%d "
+        printf("%s: %s wide=%d kind=%c m=%d n=%d nrhs=%d uplo=%c trans=%c diag=%c padding=%d "
                "info=%d, expected %d\n",
-               what, p->routine, p->alias, p->kind, p->m, p->n, p->nrhs, p->uplo, p->trans, p->diag,
+               what, p->routine, p->wide, p->kind, p->m, p->n, p->nrhs, p->uplo, p->trans, p->diag,
                p->padding, p->info, p->expected_info);
     CHECK(condition);
 }
@@ -128,7 +128,7 @@ static struct product multiplied_out(const struct problem *p, struct values a, i
 /* A product of two inverted factors is only normwise stable, once the diagonal is scaled to one. */
 static void verify_potri(const struct problem *p, struct values inverse) {
     struct product a = multiplied_out(p, p->given_a, p->n);
-    double *scales = malloc(sizeof *scales * (size_t)(p->n + 1)), largest = 0;
+    double *scales = calloc((size_t)p->n + 1, sizeof *scales), largest = 0;
     for (int i = 0; i < p->n; i++) {
         scales[i] = sqrt(creal(AT(a.value, i, i)));
         require(p, cimag(AT(inverse, i, i)) == 0, "the diagonal is not real");
@@ -175,7 +175,7 @@ static void verify_solution(const struct problem *p, struct values a, struct val
         return;
     }
     struct product op =
-        op_of(multiplied_out(p, a, p->n), problem_is(p, "getrs trtrs") ? p->trans : 'N');
+        op_of(multiplied_out(p, a, p->n), (char)(problem_is(p, "getrs trtrs") ? p->trans : 'N'));
     require_close(p, times(op, exactly(values_op(x, 'N'))), values_op(p->given_b, 'N'));
 }
 
@@ -213,7 +213,7 @@ void problem_verify(const struct problem *p) {
         compare_with_openblas(p, true);
 
     struct values a = load(p, &p->a, p->m, p->n), x = load(p, &p->b, p->n, p->nrhs);
-    if (factors && (p->nrhs || problem_is(p, "getrf potrf")))
+    if (factors)
         verify_factors(p, a);
     if (p->nrhs)
         verify_solution(p, a, x);

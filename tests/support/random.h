@@ -27,7 +27,7 @@ static inline double random_real(struct random *random) {
 }
 
 /* Up to `largest`, favouring zero, small sizes and the edges of tiles. */
-static inline int random_size(struct random *random, int largest) {
+static inline int random_extent(struct random *random, int largest) {
     int size = random_between(random, 1, largest), kind = random_between(random, 0, 39);
     int edge = size / 128 * 128 + random_between(random, -1, 1);
     return kind == 0 ? 0 : kind < 4 ? 1 + size % 9 : kind < 14 && edge > 0 ? edge : size;

@@ -1,0 +1,147 @@
+/* An inverse overwrites the factors that all of it depends on, so the CPU could not take over
+ * halfway. The factors are therefore copied aside, and put back if the GPU fails. */
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "cost.h"
+#include "solve.h"
+#include "solver.h"
+#include "src/base/finite.h"
+
+struct invert_task {
+    struct solver_task base;
+    void *backup;
+    int64_t backup_downloads; /* the task's first */
+};
+
+static size_t backup_bytes(const struct lapack_call *call) {
+    return (size_t)(call->n * call->n * element_bytes(call->type));
+}
+
+static void copy_factors(const struct lapack_call *call, const char *from, int64_t from_ld,
+                         char *to, int64_t to_ld) {
+    int64_t size = element_bytes(call->type);
+    struct output stored = {.part = part_of(stored_factors(call, (struct matrix){0}))};
+    for (int64_t j = 0; j < call->n; j++) {
+        struct range rows = output_rows(&stored, (struct range){0, call->n}, j);
+        rows.begin += call->unit && call->lower;
+        rows.end -= call->unit && !call->lower;
+        memcpy(to + (rows.begin + j * to_ld) * size, from + (rows.begin + j * from_ld) * size,
+               (size_t)(length(rows) * size));
+    }
+}
+
+/* Resident factors come back from the device while it works, which spreads the copy over the copy
+ * threads. Others are copied here, and then read from the copy. */
+static bool back_up(struct invert_task *self) {
+    const struct lapack_call *call = self->base.head.call;
+    void *pages =
+        mmap(NULL, backup_bytes(call), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return false;
+    madvise(pages, backup_bytes(call), MADV_HUGEPAGE);
+    self->backup = pages;
+    struct matrix backup = host_matrix(call->type, pages, call->n, call->n, call->n);
+    if (self->base.solver.resident) {
+        self->base.solver.backup = backup;
+    } else {
+        copy_factors(call, call->a, call->lda, pages, call->n);
+        self->base.solver.a = backup;
+    }
+    return true;
+}
+
+/* X, which holds some columns of the lower triangle W, becomes those of W^H * W. */
+static void multiply_by_adjoint(struct solver *solver, struct matrix w, struct matrix x,
+                                struct range cols) {
+    struct matrix_stream *stream = solver->kernels[0];
+    struct range left = {cols.begin, w.rows}, rows;
+    while (next_piece(&left, solver->panel, false, &rows)) {
+        struct range above = {cols.begin, rows.begin};
+        struct range live = {0, min64(cols.end, rows.end) - cols.begin};
+        struct panel panel = solver_fetch(solver, stream, adjoint(w), rows, above);
+        struct matrix given = block_of(x, rows, live);
+        matrix_multiply(stream, 1, panel.rest, given, 1, lower_of(block_of(x, above, live)));
+        matrix_multiply(stream, 1, panel.square, given, 0, given);
+    }
+}
+
+/* Transposing an upper triangle conjugates both W and the result. */
+static struct matrix as_lower(const struct lapack_call *call, struct matrix transpose) {
+    return lower_of(call->lower ? transposed(transpose) : transpose);
+}
+
+/* From the inverse of a Cholesky factor, which stays on the device or else passes through A. */
+static void complete_potri(struct solver *solver) {
+    struct matrix_stream *stream = solver->kernels[0];
+    struct matrix result = as_lower(solver->call, solver->b);
+    struct range all = {0, result.rows}, cols;
+    if (solver->resident) {
+        struct matrix w = as_lower(solver->call, cols_of(solver->x, all));
+        matrix_follow(stream, solver->kernels[1]);
+        multiply_by_adjoint(solver, w, whole(w), all);
+        matrix_follow(solver->down, stream);
+        matrix_download(solver->down, w, result);
+        return;
+    }
+
+    solver_complete(solver);
+    while (next_piece(&all, solver->width, false, &cols)) {
+        struct range rows = {cols.begin, result.rows};
+        struct matrix x =
+            arena_like(&(struct arena){solver->x.address}, whole(cols_of(result, cols)));
+        matrix_follow(stream, solver->down);
+        matrix_fill(stream, 0, 0, rows_of(x, cols));
+        matrix_follow(solver->up, stream);
+        matrix_upload(solver->up, block_of(result, rows, cols), rows_of(x, rows));
+        multiply_by_adjoint(solver, result, x, cols);
+        matrix_follow(solver->down, stream);
+        matrix_download(solver->down, rows_of(x, rows), block_of(result, rows, cols));
+    }
+}
+
+static enum reason run(struct task *task, struct queue *queue) {
+    struct invert_task *self = (struct invert_task *)task;
+    struct solver *solver = &self->base.solver;
+    enum reason objection = solver_task_start(&self->base, queue);
+    if (objection != REASON_NONE)
+        return objection;
+    if (!back_up(self))
+        return REASON_MEMORY;
+    for (int64_t block = 0; block < solver->slots; block++)
+        solver_compute(solver, block);
+    self->backup_downloads = queue_submitted(queue, STREAM_DOWN);
+    if (solver->call->operation == LAPACK_POTRI)
+        complete_potri(solver);
+    else
+        solver_complete(solver);
+    return REASON_NONE;
+}
+
+/* Rounding leaves a little in the imaginary parts of a product's diagonal. */
+static void make_diagonal_real(const struct lapack_call *call) {
+    int64_t size = element_bytes(call->type);
+    for (int64_t i = 0; i < call->n && type_sizes[call->type].parts == 2; i++)
+        memset((char *)call->a + i * (call->lda + 1) * size + size / 2, 0, (size_t)size / 2);
+}
+
+static bool finish(struct task *task, const struct progress *progress) {
+    struct invert_task *self = (struct invert_task *)task;
+    const struct lapack_call *call = self->base.head.call;
+    bool written = progress->downloads > self->backup_downloads;
+    if (written && progress->failed)
+        copy_factors(call, self->backup, call->n, call->a, call->lda);
+    free(self->base.pivots);
+    if (self->backup)
+        munmap(self->backup, backup_bytes(call));
+    if (!written || progress->failed)
+        return false;
+    if (call->operation == LAPACK_POTRI)
+        make_diagonal_real(call);
+    task->exceptions = (int)exceptions_from_finite(progress->findings);
+    return true;
+}
+
+const struct lapack_kind invert_kind = {
+    {lapack_cpu_seconds, solver_task_seconds, solver_task_plan, run, finish},
+    sizeof(struct invert_task)};

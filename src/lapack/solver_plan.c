@@ -1,0 +1,125 @@
+/* How a solver's work is cut up and laid out, and how long it takes: pure functions of the call. */
+#include <math.h>
+
+#include "cost.h"
+#include "solver.h"
+
+#define START_SECONDS 150e-6
+#define STEP_SECONDS 30e-6 /* for each SOLVE_ORDER unknowns, one after another */
+
+/* Each block pays for all those steps again, so narrow ones lose more than their overlap gains. */
+#define LEAST_WIDTH ((int64_t)2048 / SCALE_DOWN)
+#define NARROW_PANEL ((int64_t)512 / SCALE_DOWN)
+
+/* Writing to new pages takes this many times as long as a copy. */
+enum { FRESH_PAGES = 3 };
+
+void solver_allocate(struct solver *solver, struct arena *arena) {
+    enum element_type type = solver->b.type;
+    int64_t n = solver->b.rows, panel = solver->panel;
+    solver->factors = solver->a;
+    if (solver->a.on_host) {
+        solver->pivots =
+            (struct pivots){arena_bytes(arena, n * (int64_t)sizeof(int32_t)), {0, n}, 1};
+        if (solver->resident)
+            solver->factors = arena_matrix(arena, type, n, n);
+    }
+    for (int turn = 0; turn < 2 && !solver->resident; turn++) {
+        solver->squares[turn] = arena_matrix(arena, type, panel, panel).address;
+        solver->rests[turn] = arena_matrix(arena, type, n, panel).address;
+    }
+
+    /* Whole tiles, so that the same memory can also hold X transposed. */
+    struct matrix x = solver->b;
+    x.rows = round_up(n, PACK_ROWS);
+    x.cols = solver->slots * solver->width;
+    solver->x = rows_of(arena_like(arena, x), (struct range){0, n});
+
+    int64_t widest =
+        solver->resident && solver->call->operation == LAPACK_POTRI ? n : solver->width;
+    for (int turn = 0; turn < min64(solver->slots, 2); turn++)
+        solver->scratch[turn] = arena_scratch(arena, &solver->capacity, type, n, widest, panel);
+}
+
+/* Equal blocks of whole tiles, of about this width or less. */
+static void set_width(struct solver *solver, int64_t width, int64_t most_slots) {
+    int64_t cols = max64(solver->b.cols, 1);
+    solver->width = round_up(ceil_div(cols, ceil_div(cols, round_up(width, PACK_ROWS))), PACK_ROWS);
+    solver->slots = min64(ceil_div(cols, solver->width), most_slots);
+}
+
+/* Resident factors are worth narrower blocks. Without them, the fewer blocks the better. An
+ * inverse overwrites its factors, so it keeps them only if it can keep all of itself too. */
+static bool shrink(struct solver *solver) {
+    bool can_narrow = solver->width > PACK_ROWS;
+    if (solver->resident && !solver->inverts && can_narrow &&
+        (solver->width > solver->panel || !solver->a.on_host)) {
+        set_width(solver, solver->width / 2, 2);
+    } else if (solver->resident && solver->a.on_host) {
+        solver->resident = false;
+        set_width(solver, max64(solver->b.cols, 1), 1);
+    } else if (solver->panel > SOLVE_ORDER && 8 * solver->panel > solver->width) {
+        solver->panel = round_up(solver->panel / 2, SOLVE_ORDER);
+    } else if (can_narrow) {
+        set_width(solver, min64(solver->width * 3 / 4, solver->width - PACK_ROWS), 1);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool solver_plan(struct solver *solver, struct arena *arena, struct gpu_capacity capacity) {
+    int64_t n = solver->b.rows;
+
+    /* Recovery needs each column to arrive whole, and so in one piece. */
+    if (n * element_bytes(solver->b.type) > MOST_TRANSFER_BYTES)
+        return false;
+    solver->capacity = capacity;
+    solver->resident = true;
+    solver->panel =
+        round_up(min64(n, n > 16 * NARROW_PANEL ? 2 * NARROW_PANEL : NARROW_PANEL), SOLVE_ORDER);
+    set_width(solver,
+              clamp64(ceil_div(solver->b.cols, MOST_SLOTS), LEAST_WIDTH, max64(n, 2 * LEAST_WIDTH)),
+              MOST_SLOTS);
+    do {
+        struct arena trial = *arena;
+        solver_allocate(solver, &trial);
+        if (trial.used <= capacity.memory) {
+            *arena = trial;
+            return true;
+        }
+    } while (shrink(solver));
+    return false;
+}
+
+double solver_seconds(const struct lapack_call *call, bool on_host, const struct cpu_speed *cpu,
+                      const struct gpu_speed *gpu, int64_t memory) {
+    struct solver solver = solver_of(call);
+    if (!solver_plan(&solver, &(struct arena){0}, model_capacity(gpu, memory)))
+        return INFINITY;
+    double size = (double)element_bytes(call->type), n = (double)call->n;
+    double blocks = (double)ceil_div(solver.b.cols, solver.width);
+    double sweeps = call->operation == LAPACK_TRTRS || call->operation == LAPACK_TRTRI ? 1 : 2;
+    double factors = n * n * size * (stored_factors(call, solver.a).fill == FILL_GENERAL ? 1 : 0.5);
+    double bytes = solver.inverts ? (1 + FRESH_PAGES) * factors : 2 * n * (double)call->nrhs * size;
+    bytes += !solver.resident ? blocks * sweeps * n * n * size / 2 : on_host ? factors : 0;
+
+    struct lapack_call alone = *call;
+    alone.nrhs = 0;
+    double flops = lapack_flops(call) - (solver.inverts ? 0 : lapack_flops(&alone));
+    double steps = sweeps * (solver.slots > 1 ? blocks / 2 : blocks) * n / SOLVE_ORDER;
+    return (START_SECONDS + steps * STEP_SECONDS) * gpu->sharers +
+           transfer_seconds(bytes, cpu, gpu) + multiply_seconds(flops, call->type, gpu);
+}
+
+double solver_task_seconds(const struct task *task, const struct cpu_speed *cpu,
+                           const struct gpu_speed *gpu, int64_t memory) {
+    return solver_seconds(((const struct lapack_task *)task)->call, true, cpu, gpu, memory);
+}
+
+int64_t solver_task_plan(struct task *task, struct gpu_capacity capacity) {
+    struct solver_task *self = (struct solver_task *)task;
+    struct arena arena = {0};
+    self->solver = solver_of(self->head.call);
+    return solver_plan(&self->solver, &arena, capacity) ? arena.used : 0;
+}
