@@ -27,9 +27,18 @@ netlib_level3() {
     done
 }
 
+# lapack_input TYPE: the stock input. With SIZES, only the paths that have our routines, at those
+# sizes, with one count of right-hand sides and one block size.
+lapack_input() {
+    awk -v sizes="${SIZES:-}" '!sizes { print; next }
+        /Number of values of [MN]$/ { print split(sizes, unused); getline; $0 = sizes }
+        /Number of values of (NRHS|NB)$/ { print 1; getline; $0 = 15 }
+        !/^[SDCZ][A-Z][A-Z0-9]( |$)/ || /^.(GE|PO|TR) /' "$netlib/lapack/$1test.in"
+}
+
 # lapack_failures TYPE COMMAND...: the linear-equation tester's failing paths, sorted.
 lapack_failures() {
-    "${@:2}" "$netlib/lapack/xlintst$1" <"$netlib/lapack/$1test.in" >"lapack.$1" 2>&1
+    lapack_input "$1" | "${@:2}" "$netlib/lapack/xlintst$1" >"lapack.$1" 2>&1
     has "lapack.$1" 'End of tests' >&2
     has "lapack.$1" 'All tests for .* passed' >&2
     { grep -E 'tests failed|error messages|failed the tests' "lapack.$1" || true; } | sort
@@ -43,4 +52,14 @@ lapack_as_before() {
     lapack_failures "$@" >ours
     wait "$plain"
     equal "$(comm -13 own ours)" ''
+}
+
+# lapack_on_gpu TYPE: the same in gpu mode. The summary must show each routine on the GPU.
+lapack_on_gpu() {
+    local routine
+    lapack_as_before "$1" env LD_PRELOAD="$library" GPUBLAS_MODE=gpu GPUBLAS_LOG=summary
+    for routine in getrf getrs gesv getri potrf potrs posv potri trtrs trtri; do
+        has "lapack.$1" "gpublas: $1$routine .* [1-9][0-9]+%"
+    done
+    lacks "lapack.$1" 'failed=|memory='
 }
