@@ -237,6 +237,20 @@ static void singular_triangles_divide_by_zero(void) {
     }
 }
 
+/* alpha * B is one, though A * B would overflow or underflow. */
+static void trmm_scales_first(void) {
+    for (int i = 0; i < 4; i++) {
+        double large = i % 2 ? 0x1p80 : 0x1p-80;
+        struct example e = positive(i < 2 ? "strmm" : "ctrmm", 1, 0);
+        e.diag = 'N';
+        e.alpha = 1 / large;
+        put(&e.a, 0, 0, large);
+        put(&e.c, 0, 0, large);
+        CHECK(exceptions_of(&e) == 0 && get(&e.c, 0, 0) == large);
+        example_free(&e);
+    }
+}
+
 static sigjmp_buf trapped;
 
 static void on_trap(int signal, siginfo_t *info, void *context) {
@@ -305,13 +319,11 @@ static void complex_infinities(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(triangles_contain_specials),
-                                                SCENARIO(quiet_nans_raise_nothing),
-                                                SCENARIO(overflow_is_raised),
-                                                SCENARIO(invalid_is_raised),
-                                                SCENARIO(given_infinities_are_quiet),
-                                                SCENARIO(singular_triangles_divide_by_zero),
-                                                SCENARIO(traps_are_taken),
-                                                SCENARIO(complex_infinities)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(triangles_contain_specials), SCENARIO(quiet_nans_raise_nothing),
+        SCENARIO(overflow_is_raised),         SCENARIO(invalid_is_raised),
+        SCENARIO(given_infinities_are_quiet), SCENARIO(singular_triangles_divide_by_zero),
+        SCENARIO(trmm_scales_first),          SCENARIO(traps_are_taken),
+        SCENARIO(complex_infinities)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -1,5 +1,7 @@
 #include "task.h"
 
+#include <math.h>
+
 #include "cost.h"
 #include "exceptions.h"
 #include "fallback.h"
@@ -57,10 +59,18 @@ static void submit_step(void *queue, const struct product *product, const struct
     queue_submit(queue, &step);
 }
 
+/* A CPU's trmm scales B first and ours the product last, which could leave the range on the way. */
+static bool has_ordinary_alpha(const struct product *product) {
+    if (!all_finite(product->alpha, sizeof product->alpha, FORMAT_DOUBLE))
+        return false;
+    double size = fabs(product->alpha[0]) + fabs(product->alpha[1]);
+    return product_triangle(product) < 0 || product->solve || (size >= 0x1p-20 && size <= 0x1p20);
+}
+
 static enum reason run(struct task *task, struct queue *queue) {
     struct batch_task *self = (struct batch_task *)task;
     for (int64_t i = 0; i < self->batch->count; i++)
-        if (!all_finite(self->batch->groups[i].shape.alpha, sizeof(double[2]), FORMAT_DOUBLE))
+        if (!has_ordinary_alpha(&self->batch->groups[i].shape))
             return REASON_VALUES;
     self->overlap = members_overlap(self->batch);
     if (self->overlap)
