@@ -53,7 +53,9 @@ libcore_la_SOURCES = $(core_sources)
 lib_LTLIBRARIES = libgpublas.la
 libgpublas_la_SOURCES = $(compat_sources)
 libgpublas_la_LIBADD = libcore.la
-libgpublas_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete,-z,defs $(compat_flags)
+# Lazy binding would take kilobytes of a caller's stack. The entry point makes it the agent too.
+libgpublas_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete,-z,defs,-z,now,-e,agent_entry \
+	$(compat_flags)
 
 include_HEADERS = compat/gpublas.h
 pkgconfigdir = $(libdir)/pkgconfig

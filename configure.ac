@@ -14,8 +14,6 @@ AC_PROG_CXX
 AM_PROG_AS
 AM_PROG_AR
 LT_INIT([disable-static])
-AC_CHECK_FUNC([_dl_find_object], [],
-  [AC_MSG_ERROR([gpublas needs glibc 2.35 or later, as in Debian 12 and Ubuntu 22.04])])
 
 GPUBLAS_CUDA
 GPUBLAS_OPENBLAS

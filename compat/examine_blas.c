@@ -67,7 +67,7 @@ void *examine_blas(const struct call *call, struct frame *frame, struct binding 
 
     /* An invalid call always leaves by a jump: the program's xerbla_ may never return. */
     void *next = outcome.computed ? NULL : binding->function;
-    bool jumps = invalid || (!logged && (!call->is_cblas || outcome.reason != REASON_NOT_STARTED));
+    bool jumps = invalid || !logged;
     if (next && !jumps)
         replay(frame, given.words, next, binding->extent, key);
     else if (!next && !outcome.computed && !invalid)

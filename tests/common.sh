@@ -4,6 +4,7 @@ set -euo pipefail
 tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 build=$(cd "${BUILD:-.}" && pwd)
 programs=$build/tests
+[[ ${REAPER:-} == "$PPID" ]] || REAPER=$$ exec "$programs/reap" bash "$0" "$@"
 library=$build/.libs/libgpublas.so
 standin=$programs/standin/.libs
 system=/usr/lib/x86_64-linux-gnu
@@ -17,6 +18,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 trap 'echo "failed at line $LINENO: $BASH_COMMAND"' ERR
 cd "$scratch"
+export JOB_ID=$scratch # as a batch job, a test shares no agent with others
 
 fail() {
     echo "failed: $*"
@@ -38,7 +40,9 @@ need() {
     done
 }
 
+# Each process gets its own agent, and so a stand-in with its own settings.
 use_standin() {
+    export GPUBLAS_AGENT=private
     export LD_LIBRARY_PATH=$build/.libs:$standin$system_path STANDIN_REPORT=$scratch/standin
 }
 
@@ -83,7 +87,7 @@ logged() {
 on_gpu() {
     GPUBLAS_MODE=gpu logged "$@"
     has calls route=gpu
-    lacks calls 'why=(small|no|m|b|f|exiting)'
+    lacks calls 'why=(small|no|m|l|f)'
 }
 
 # caught 'ROUTINE...' COMMAND...: under the preload, each of these routines goes to the GPU.
@@ -96,8 +100,9 @@ caught() {
 }
 
 run_scenarios() {
-    local scenario
-    for scenario in $("$programs/$1"); do
+    local scenario scenarios
+    scenarios=$("$programs/$1")
+    for scenario in $scenarios; do
         echo "$1 $scenario"
         timeout 300 "$programs/$1" "$scenario"
     done

@@ -1,8 +1,11 @@
 /* Living in someone else's process. These hold on the stand-in and on a real GPU. */
 #include <errno.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <xmmintrin.h>
@@ -33,20 +36,18 @@ static void many_threads(void) {
     check_route("dgemm", N, "route=gpu");
 }
 
-static void check_in_child(const char *route) {
-    pid_t child = fork();
-    if (child == 0) {
-        check_route("dgemm", N, route);
-        exit(0);
-    }
-    int status;
-    CHECK(waitpid(child, &status, 0) == child && status == 0);
+static void call_on_gpu(void) {
+    check_route("dgemm", N, "route=gpu");
+}
+
+static void check_in_child(void) {
+    in_child(call_on_gpu);
 }
 
 static void fork_before_and_after(void) {
-    check_in_child("route=gpu");
+    check_in_child();
     check_route("dgemm", N, "route=gpu");
-    check_in_child("why=forked");
+    check_in_child();
     check_route("dgemm", N, "route=gpu");
 }
 
@@ -74,7 +75,7 @@ static pthread_t start_calling(void) {
 static void fork_during_calls(void) {
     pthread_t thread = start_calling();
     for (int i = 0; i < 8; i++)
-        check_in_child("why=forked");
+        check_in_child();
     stop = true;
     pthread_join(thread, NULL);
     CHECK(last_call_has("route=gpu"));
@@ -86,13 +87,9 @@ static void exit_during_calls(void) {
     exit(0);
 }
 
-static void call_late(void) {
-    check_route("dgemm", N, "why=exiting");
-}
-
 static void call_at_exit(void) {
-    atexit(call_late);
-    check_route("dgemm", N, "route=gpu");
+    atexit(call_on_gpu);
+    call_on_gpu();
 }
 
 static void cancelled_caller(void) {
@@ -146,30 +143,124 @@ static void thread_state_is_kept(void) {
     example_free(&examples[1]);
 }
 
-static void program_uses_cuda(void) {
-    CUcontext own, current;
-    CHECK(!DRIVER(cuInit)(0));
+static bool has_mapped(const char *name) {
+    char line[1024];
+    bool found = false;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    CHECK(maps);
+    while (fgets(line, sizeof line, maps))
+        found |= strstr(line, name) != NULL;
+    fclose(maps);
+    return found;
+}
+
+static void use_own_cuda(void) {
+    CUcontext own;
+    CHECK(!DRIVER(cuInit)(0) && !DRIVER(cuDevicePrimaryCtxRetain)(&own, 0));
     check_route("dgemm", N, "route=gpu");
-    CHECK(!DRIVER(cuCtxGetCurrent)(&current) && !current);
-    for (int round = 0; round < 2; round++) {
-        CHECK(!DRIVER(cuDevicePrimaryCtxRetain)(&own, 0) && !DRIVER(cuCtxPushCurrent_v2)(own));
-        check_route("dgemm", N, "route=gpu");
-        CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
-        CHECK(!DRIVER(cuThreadExchangeStreamCaptureMode)(&mode) &&
-              mode == CU_STREAM_CAPTURE_MODE_GLOBAL);
-        CHECK(!DRIVER(cuCtxPopCurrent_v2)(&current) && current == own);
-        CHECK(!DRIVER(cuDevicePrimaryCtxReset_v2)(0));
-        if (round == 0) /* the program revives the context once, and leaves it to us once */
-            CHECK(!DRIVER(cuDevicePrimaryCtxRetain)(&own, 0));
-        check_route("dgemm", N, "route=gpu");
+}
+
+static void program_uses_cuda(void) {
+    check_route("dgemm", N, "route=gpu");
+    CHECK(has_mapped("libgpublas") && !has_mapped("libcuda"));
+    in_child(use_own_cuda);
+    use_own_cuda();
+    check_in_child();
+}
+
+/* The first call's descriptors come back as files of the program's own. */
+static void descriptors_are_closed(void) {
+    check_route("dgemm", N, "route=gpu");
+    int files[16];
+    for (int file = STDERR_FILENO + 1; file < 1024; file++)
+        close(file);
+    for (int i = 0; i < COUNT(files); i++)
+        CHECK((files[i] = memfd_create("own", 0)) >= 0);
+    check_route("dgemm", N, "route=gpu");
+    check_in_child();
+    for (int i = 0; i < COUNT(files); i++)
+        CHECK(lseek(files[i], 0, SEEK_END) == 0);
+}
+
+static void standard_descriptors_are_closed(void) {
+    int output = dup(STDOUT_FILENO);
+    for (int file = 0; file <= STDERR_FILENO; file++)
+        close(file);
+    example_run(plain_example("dgemm", N, 1));
+    int lowest = dup(output);
+    CHECK(dup2(output, STDOUT_FILENO) >= 0 && lowest == 0 && last_call_has("route=gpu"));
+}
+
+static void no_child_shows(void) {
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = count_signal}, NULL);
+    check_route("dgemm", N, "route=gpu");
+    CHECK(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD && signals_here == 0);
+}
+
+static void subreaper_gets_no_child(void) {
+    int is_subreaper = 0;
+    CHECK(!prctl(PR_SET_CHILD_SUBREAPER, 1));
+    no_child_shows();
+    CHECK(!prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper) && is_subreaper);
+}
+
+/* The process ends when its last thread does. */
+static void main_thread_leaves(void) {
+    check_route("dgemm", 2 * N, "route=gpu");
+    pthread_exit(NULL);
+}
+
+static sigjmp_buf back;
+
+static void jump_back(int number) {
+    (void)number;
+    siglongjmp(back, 1);
+}
+
+/* The matrix is unmapped right after each jump, so a copy thread that went on would crash. */
+static void jumps_out_of_calls(void) {
+    static const int n = 2 * N;
+    static const double one = 1;
+    static const size_t bytes = 2 * sizeof(double) * n * n;
+    static double *a;
+    static int round, files;
+    check_route("dgemm", n, "route=gpu");
+    files = count_entries("/proc/self/fd");
+    signal(SIGALRM, jump_back);
+    for (round = 0; round < 24; round++) {
+        example_run(plain_example("dgemm", n, 1));
+        a = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (!sigsetjmp(back, 1)) {
+            setitimer(ITIMER_REAL,
+                      &(struct itimerval){.it_value.tv_usec = 20 + 30L * round * round}, NULL);
+            for (;;)
+                dgemm_("N", "N", &n, &n, &n, &one, a, &n, a, &n, &one, a + bytes / 16, &n);
+        }
+        munmap(a, bytes);
+        int state;
+        pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &state);
+        CHECK(state == PTHREAD_CANCEL_ENABLE);
     }
+    check_route("dgemm", n, "route=gpu");
+    CHECK(count_entries("/proc/self/fd") <= files + 2);
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {
-        SCENARIO(many_threads),      SCENARIO(fork_before_and_after), SCENARIO(fork_during_calls),
-        SCENARIO(exit_during_calls), SCENARIO(call_at_exit),          SCENARIO(cancelled_caller),
-        SCENARIO(signal_storm),      SCENARIO(thread_state_is_kept),  SCENARIO(program_uses_cuda)};
+    static const struct scenario scenarios[] = {SCENARIO(many_threads),
+                                                SCENARIO(fork_before_and_after),
+                                                SCENARIO(fork_during_calls),
+                                                SCENARIO(exit_during_calls),
+                                                SCENARIO(call_at_exit),
+                                                SCENARIO(cancelled_caller),
+                                                SCENARIO(signal_storm),
+                                                SCENARIO(thread_state_is_kept),
+                                                SCENARIO(program_uses_cuda),
+                                                SCENARIO(descriptors_are_closed),
+                                                SCENARIO(standard_descriptors_are_closed),
+                                                SCENARIO(no_child_shows),
+                                                SCENARIO(subreaper_gets_no_child),
+                                                SCENARIO(main_thread_leaves),
+                                                SCENARIO(jumps_out_of_calls)};
     setenv("GPUBLAS_MODE", "gpu", 1);
     log_calls();
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));

@@ -1,11 +1,16 @@
-/* When CUDA starts, and what gpublas takes from the machine. These need the stand-in. */
+/* Where calls go, and what gpublas takes from the machine. These need the stand-in. */
 #include <fenv.h>
+#include <glob.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/resource.h>
 
+#include "src/gpu/protocol.h"
 #include "support/check.h"
 #include "support/probe.h"
+
+enum { COUNTERS = 2 * COUNTER_BYTES }; /* that an open lane always holds */
 
 static bool fails_thread_creation;
 
@@ -21,49 +26,31 @@ static void force_gpu(void) {
     setenv("GPUBLAS_MODE", "gpu", 1);
 }
 
-static bool cuda_is_loaded(void) {
-    return dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD) != NULL;
-}
+static struct standin_state *state;
 
-/* Returns the number of calls that it took. */
-static int call_until_started(int n) {
-    struct example example = plain_example("dgemm", n, 1);
-    example.beta = 0;
-    example_prepare(&example);
-    int calls = 0;
-    do {
-        CHECK(!cuda_is_loaded() && ++calls < 1000);
-        example_call(&example);
-    } while (last_call_has("why=not-started"));
-    example_verify(&example);
-    example_free(&example);
-    return calls;
-}
-
-/* On one thread a call of n = 700 is modelled to lose between 5 and 17 ms. */
-static void cuda_starts_when_it_pays(void) {
+/* A call's route does not depend on those before it. */
+static void routes_have_no_history(void) {
     for (int i = 0; i < 100; i++)
         check_route("dgemm", 100, "why=small");
-    int calls = call_until_started(700);
-    CHECK(calls > 20 && calls < 100 && last_call_has("route=gpu"));
-    check_route("dgemm", 500, "route=gpu");
-    check_route("dgemm", 100, "why=small");
+    CHECK(state->calls == 0);
+    for (int round = 0; round < 2; round++) {
+        check_route("dgemm", 700, "route=gpu");
+        check_route("dgemm", 100, "why=small");
+    }
 }
 
 static void weak_fp64_stays_on_cpu(void) {
     setenv("STANDIN_FP64_RATIO", "256", 1);
-    call_until_started(700);
-    CHECK(last_call_has("why=small"));
-    check_route("sgemm", 700, "route=gpu");
+    check_route("dgemm", 700, "why=small");
+    check_route("sgemm", 900, "route=gpu");
 }
 
 /* The exact sum, 1 + 2^-80, rounds up only if the program's own BLAS computes it. */
 static void directed_rounding_stays_on_cpu(void) {
-    enum { N = 500 };
+    enum { N = 700 };
     static double a[N * N] = {1, 0x1p-40}, c[N * N];
     const int n = N;
     const double one = 1, zero = 0;
-    call_until_started(700);
     dgemm_("T", "N", &n, &n, &n, &one, a, &n, a, &n, &zero, c, &n);
     CHECK(last_call_has("route=gpu") && c[0] == 1);
     fesetround(FE_UPWARD);
@@ -71,37 +58,36 @@ static void directed_rounding_stays_on_cpu(void) {
     CHECK(last_call_has("why=rounding") && c[0] > 1);
 }
 
-static void *call_beside(void *unused) {
+static void *call_on_gpu(void *unused) {
     (void)unused;
-    check_route("dgemm", 50, "why=small");
+    example_run(plain_example("dgemm", 700, 1));
     return NULL;
 }
 
-static bool hook_ran;
-
-static void wait_for_other_caller(void) {
+static pthread_t hold_a_call(void) {
     pthread_t thread;
-    CHECK(!pthread_create(&thread, NULL, call_beside, NULL) && !pthread_join(thread, NULL));
-    hook_ran = true;
+    state->holds_launches = true;
+    CHECK(!pthread_create(&thread, NULL, call_on_gpu, NULL));
+    AWAIT(state->is_holding);
+    return thread;
 }
 
-/* The other thread's call must end while this one is held inside the driver. */
 static void forwarded_calls_never_wait(void) {
-    call_until_started(700);
-    DRIVER(standin_on_launch)(wait_for_other_caller);
-    check_route("dgemm", 500, "route=gpu");
-    CHECK(hook_ran);
+    pthread_t thread = hold_a_call();
+    check_route("dgemm", 50, "why=small");
+    state->holds_launches = false;
+    pthread_join(thread, NULL);
+    CHECK(last_call_has("route=gpu"));
 }
 
-static void exit_now(void) {
-    exit(0);
+static void hold_and_exit(void) {
+    pthread_detach(hold_a_call());
 }
 
 static void exit_inside_a_call(void) {
-    force_gpu();
-    DRIVER(standin_on_launch)(exit_now);
-    example_run(plain_example("dgemm", 200, 1));
-    CHECK(!"the process has ended");
+    in_child(hold_and_exit);
+    state->holds_launches = false;
+    AWAIT(state->memory == 0 && state->pinned == 0);
 }
 
 static void no_threads_can_start(void) {
@@ -109,14 +95,14 @@ static void no_threads_can_start(void) {
     setenv("GPUBLAS_THREADS", "4", 1);
     fails_thread_creation = true;
     check_route("dgemm", 300, "route=gpu");
-    CHECK(count_entries("/proc/self/task") == 1 && DRIVER(standin_counts)().memory == 0);
+    CHECK(count_entries("/proc/self/task") == 1);
 }
 
-/* Beside the copy threads, which include the caller, one thread gives memory back. */
+/* The caller is one of them. */
 static void check_copy_threads(int expected) {
     force_gpu();
     check_route("dgemm", 300, "route=gpu");
-    CHECK(count_entries("/proc/self/task") == expected + 1);
+    CHECK(count_entries("/proc/self/task") == expected);
 }
 
 static void threads_follow_the_blas(void) {
@@ -139,6 +125,51 @@ static void threads_follow_the_affinity(void) {
     check_copy_threads(1);
 }
 
+static bool copy_thread_mask(cpu_set_t *mask) {
+    glob_t names;
+    bool found = false;
+    CHECK(!glob("/proc/self/task/*/comm", 0, NULL, &names));
+    for (size_t i = 0; i < names.gl_pathc && !found; i++) {
+        char name[32] = "";
+        FILE *file = fopen(names.gl_pathv[i], "r");
+        found = file && fgets(name, sizeof name, file) && strcmp(name, "gpublas-copy\n") == 0 &&
+                !sched_getaffinity(
+                    (pid_t)strtol(names.gl_pathv[i] + strlen("/proc/self/task/"), NULL, 10),
+                    sizeof *mask, mask);
+        if (file)
+            fclose(file);
+    }
+    globfree(&names);
+    return found;
+}
+
+static void threads_leave_a_bound_caller(void) {
+    cpu_set_t all, one, found;
+    CHECK(!sched_getaffinity(0, sizeof all, &all));
+    pthread_t bound;
+    pthread_attr_t attributes;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    pthread_attr_init(&attributes);
+    pthread_attr_setaffinity_np(&attributes, sizeof one, &one);
+    setenv("GPUBLAS_THREADS", "2", 1);
+    CHECK(!pthread_create(&bound, &attributes, call_on_gpu, NULL) && !pthread_join(bound, NULL));
+    CHECK(CPU_COUNT(&all) == 1 || (copy_thread_mask(&found) && CPU_EQUAL(&found, &all)));
+}
+
+/* OpenMP binds this thread as it is loaded. */
+static void threads_use_all_openmp_places(void) {
+    cpu_set_t all, found;
+    CHECK(!sched_getaffinity(0, sizeof all, &all));
+    setenv("OMP_PROC_BIND", "true", 1);
+    unsetenv("OPENBLAS_NUM_THREADS");
+    CHECK(dlopen("libgomp.so.1", RTLD_NOW | RTLD_LOCAL));
+    CHECK(!sched_getaffinity(0, sizeof found, &found) && CPU_COUNT(&found) == 1);
+    force_gpu();
+    call_on_gpu(NULL);
+    CHECK(CPU_COUNT(&all) == 1 || (copy_thread_mask(&found) && CPU_EQUAL(&found, &all)));
+}
+
 static long context_switches(void) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
@@ -149,10 +180,7 @@ static void idle_gives_memory_back(void) {
     force_gpu();
     setenv("GPUBLAS_THREADS", "2", 1);
     check_route("dgemm", 300, "route=gpu");
-    for (int waits = 0; DRIVER(standin_counts)().memory > 0; waits++) {
-        CHECK(waits < 600);
-        sleep_milliseconds(100);
-    }
+    AWAIT(state->memory == COUNTERS && count_entries("/proc/self/task") == 1);
     long switches = context_switches();
     clock_t used = clock();
     sleep_milliseconds(500);
@@ -164,15 +192,69 @@ static void memory_is_half_of_what_is_free(void) {
     force_gpu();
     setenv("STANDIN_FREE_MIB", "9", 1);
     check_route("dgemm", 600, "route=gpu");
-    CHECK(DRIVER(standin_counts)().peak_memory <= (9 << 20) / 2);
+    CHECK(state->peak_memory <= 9 * MIB / 2 + COUNTERS);
 }
 
 static void full_gpu_affects_one_call(void) {
     force_gpu();
-    setenv("STANDIN_FREE_MIB", "1", 1);
+    state->taken_by_others = 4095 * MIB;
     check_route("dgemm", 300, "why=memory");
-    setenv("STANDIN_FREE_MIB", "100", 1);
+    state->taken_by_others = 0;
     check_route("dgemm", 300, "route=gpu");
+}
+
+static bool small_call_gets_gpu(void) {
+    example_run(plain_example("dgemm", 20, 1));
+    return last_call_has("route=gpu");
+}
+
+static void gpu_without_room_for_a_context_is_tried_again(void) {
+    force_gpu();
+    state->taken_by_others = 4096 * MIB;
+    check_route("dgemm", 20, "why=no-gpu");
+    state->taken_by_others = 0;
+    AWAIT(small_call_gets_gpu());
+}
+
+static void gpu_that_keeps_failing_is_tried_again(void) {
+    force_gpu();
+    for (int failures = 0; failures < 2; failures++) {
+        CHECK(small_call_gets_gpu());
+        state->fault = (struct standin_fault){state->calls + 1, .signal = SIGKILL};
+        check_route("dgemm", 20, "why=failed");
+    }
+    AWAIT(small_call_gets_gpu());
+    CHECK(state->contexts == 3);
+}
+
+static void small_calls_keep_no_large_memory(void) {
+    force_gpu();
+    CHECK(small_call_gets_gpu());
+    int64_t small = state->memory;
+    check_route("dgemm", 1000, "route=gpu");
+    CHECK(state->memory > 2 * small);
+    AWAIT(small_call_gets_gpu() && state->memory <= small);
+}
+
+static void threads_share_the_memory_limit(void) {
+    pthread_t threads[3];
+    force_gpu();
+    setenv("GPUBLAS_MEMORY", "6M", 1);
+    for (int i = 0; i < COUNT(threads); i++)
+        CHECK(!pthread_create(&threads[i], NULL, call_on_gpu, NULL));
+    for (int i = 0; i < COUNT(threads); i++)
+        pthread_join(threads[i], NULL);
+    CHECK(state->bytes_down >= COUNT(threads) * (int64_t)sizeof(double[700][700]));
+    CHECK(state->peak_memory > 3 * MIB &&
+          state->peak_memory <= 6 * MIB + COUNT(threads) * (int64_t)COUNTERS);
+}
+
+static void visible_gpus_are_followed(void) {
+    force_gpu();
+    CHECK(small_call_gets_gpu());
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    setenv("STANDIN_DEVICES", "0", 1);
+    check_route("dgemm", 20, "why=no-gpu");
 }
 
 static void deep_products_split_k(void) {
@@ -180,7 +262,7 @@ static void deep_products_split_k(void) {
     struct example example = plain_example("dgemm", 100, 1);
     example.k = 2000;
     example_run(example);
-    CHECK(DRIVER(standin_counts)().split_launches > 0);
+    CHECK(state->split_launches > 0);
 }
 
 static long resident_pages(void) {
@@ -208,23 +290,37 @@ static void resources_stay_flat(void) {
         pages = resident_pages();
         threads = count_entries("/proc/self/task");
         files = count_entries("/proc/self/fd");
-        memory = DRIVER(standin_counts)().memory;
+        memory = state->memory;
     }
-    CHECK(DRIVER(standin_counts)().launches == 30000 &&
-          DRIVER(standin_counts)().peak_memory == memory);
+    CHECK(state->launches == 30000 && state->peak_memory == memory);
     CHECK(count_entries("/proc/self/task") == threads && count_entries("/proc/self/fd") == files);
     CHECK(resident_pages() - pages < 64);
 }
 
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        SCENARIO(cuda_starts_when_it_pays),   SCENARIO(weak_fp64_stays_on_cpu),
-        SCENARIO(forwarded_calls_never_wait), SCENARIO(exit_inside_a_call),
-        SCENARIO(no_threads_can_start),       SCENARIO(threads_follow_the_blas),
-        SCENARIO(threads_follow_the_setting), SCENARIO(threads_follow_the_affinity),
-        SCENARIO(idle_gives_memory_back),     SCENARIO(memory_is_half_of_what_is_free),
-        SCENARIO(full_gpu_affects_one_call),  SCENARIO(deep_products_split_k),
-        SCENARIO(resources_stay_flat),        SCENARIO(directed_rounding_stays_on_cpu)};
+        SCENARIO(routes_have_no_history),
+        SCENARIO(weak_fp64_stays_on_cpu),
+        SCENARIO(forwarded_calls_never_wait),
+        SCENARIO(exit_inside_a_call),
+        SCENARIO(no_threads_can_start),
+        SCENARIO(threads_follow_the_blas),
+        SCENARIO(threads_follow_the_setting),
+        SCENARIO(threads_follow_the_affinity),
+        SCENARIO(idle_gives_memory_back),
+        SCENARIO(memory_is_half_of_what_is_free),
+        SCENARIO(full_gpu_affects_one_call),
+        SCENARIO(deep_products_split_k),
+        SCENARIO(resources_stay_flat),
+        SCENARIO(directed_rounding_stays_on_cpu),
+        SCENARIO(threads_leave_a_bound_caller),
+        SCENARIO(threads_use_all_openmp_places),
+        SCENARIO(gpu_without_room_for_a_context_is_tried_again),
+        SCENARIO(gpu_that_keeps_failing_is_tried_again),
+        SCENARIO(small_calls_keep_no_large_memory),
+        SCENARIO(threads_share_the_memory_limit),
+        SCENARIO(visible_gpus_are_followed)};
     log_calls();
+    state = DRIVER(standin_watch)();
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -1,18 +1,8 @@
 #include "driver.h"
 
 #include <dlfcn.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 struct driver driver;
-
-bool obstruct(struct obstacle *obstacle, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(obstacle->text, sizeof obstacle->text, format, arguments);
-    va_end(arguments);
-    return false;
-}
 
 const char *driver_error_name(CUresult error) {
     const char *name = NULL;
@@ -58,9 +48,6 @@ bool driver_start(struct obstacle *obstacle) {
                                   "folder out of LD_LIBRARY_PATH");
     case CUDA_ERROR_NO_DEVICE:
         return obstruct(obstacle, "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES");
-    case CUDA_ERROR_NOT_INITIALIZED:
-        return obstruct(obstacle, "CUDA cannot start here, as happens in a fork of a process that "
-                                  "has used it; start workers by spawning them");
     default:
         return obstruct(obstacle, "CUDA did not start (%s); check nvidia-smi",
                         driver_error_name(result));

@@ -3,19 +3,21 @@
 #define GPUBLAS_DRIVER_H
 
 #include <cuda.h>
-#include <stdbool.h>
+
+#include "src/base/obstacle.h"
 
 /* clang-format off */
 #define DRIVER_FUNCTIONS(X) \
     X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) \
     X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
     X(cuDeviceGetPCIBusId) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
-    X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetId) X(cuThreadExchangeStreamCaptureMode) \
-    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernelEx) \
-    X(cuStreamCreateWithPriority) X(cuStreamWaitEvent) X(cuStreamSynchronize) \
-    X(cuEventCreate) X(cuEventRecord) X(cuEventQuery) \
-    X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemHostRegister) \
-    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync) X(cuMemsetD8Async)
+    X(cuCtxSetCurrent) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuFuncSetAttribute) \
+    X(cuStreamCreateWithPriority) X(cuStreamDestroy) X(cuStreamQuery) X(cuStreamSynchronize) \
+    X(cuStreamWaitEvent) X(cuStreamWriteValue32) \
+    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) \
+    X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemsetD8Async) \
+    X(cuMemHostRegister) X(cuMemHostUnregister) X(cuMemHostGetDevicePointer) \
+    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync) X(cuLaunchKernelEx)
 /* clang-format on */
 
 #define DRIVER_MEMBER(name) __typeof__(name) *name; /* NOLINT: a declarator */
@@ -27,14 +29,12 @@ struct driver {
 
 extern struct driver driver;
 
-/* Why there is no usable GPU, and what to do about it. */
-struct obstacle {
-    char text[320];
-};
-
-/* Fills in the obstacle and returns false. */
-bool obstruct(struct obstacle *obstacle, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        CUresult try_result = (call);                                                              \
+        if (try_result != CUDA_SUCCESS)                                                            \
+            return try_result;                                                                     \
+    } while (0)
 
 bool driver_start(struct obstacle *obstacle);
 const char *driver_error_name(CUresult error);

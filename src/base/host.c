@@ -4,7 +4,6 @@
 #include <float.h>
 #include <limits.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,51 +18,49 @@
 
 enum { DEFAULT_MXCSR = 0x1f80 };
 
-/* Reads up to two numbers from the start of a file; those it lacks are zero. */
-static void read_numbers(const char *path, int64_t numbers[2]) {
-    char text[64] = "", *rest;
+char *host_read_file(const char *path) {
+    char *text = NULL;
     FILE *file = fopen(path, "re");
-    if (file) {
-        if (!fgets(text, sizeof text, file))
-            text[0] = '\0';
-        fclose(file);
+    if (file && getdelim(&text, &(size_t){0}, '\0', file) < 0) {
+        free(text);
+        text = NULL;
     }
-    numbers[0] = strtoll(text, &rest, 10);
-    numbers[1] = strtoll(rest, NULL, 10);
+    if (file)
+        fclose(file);
+    return text;
 }
 
-int64_t host_read_number(const char *format, ...) {
-    char path[PATH_MAX];
-    int64_t numbers[2];
+int64_t host_read_number(int which, const char *format, ...) {
+    char *path;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(path, sizeof path, format, arguments);
+    int count = vasprintf(&path, format, arguments);
     va_end(arguments);
-    read_numbers(path, numbers);
-    return numbers[0];
+    if (count < 0)
+        return 0;
+    char *text = host_read_file(path), *rest = text;
+    int64_t number = 0;
+    for (int i = 0; text && i <= which; i++)
+        number = strtoll(rest, &rest, 10);
+    free(text);
+    free(path);
+    return number;
 }
 
 static int64_t group_quota(const char *root, const char *group, bool unified) {
-    int64_t limit[2]; /* time allowed, and per how much time */
-    if (unified) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s%s/cpu.max", root, group);
-        read_numbers(path, limit);
-    } else {
-        limit[0] = host_read_number("%s/cpu%s/cpu.cfs_quota_us", root, group);
-        limit[1] = host_read_number("%s/cpu%s/cpu.cfs_period_us", root, group);
-    }
-    return limit[0] > 0 && limit[1] > 0 ? max64(1, limit[0] / limit[1]) : INT_MAX;
+    int64_t allowed =
+        host_read_number(0, unified ? "%s%s/cpu.max" : "%s/cpu%s/cpu.cfs_quota_us", root, group);
+    int64_t period = host_read_number(
+        unified, unified ? "%s%s/cpu.max" : "%s/cpu%s/cpu.cfs_period_us", root, group);
+    return allowed > 0 && period > 0 ? max64(1, allowed / period) : INT_MAX;
 }
 
 int host_cpu_quota(const char *membership, const char *root) {
-    FILE *file = fopen(membership, "re");
+    char *text = host_read_file(membership), *lines = text, *line;
     int64_t quota = INT_MAX;
-    char line[PATH_MAX / 2];
-    while (file && fgets(line, sizeof line, file)) {
-        char *rest = line;
-        strsep(&rest, ":");
-        char *controllers = strsep(&rest, ":"), *group = strsep(&rest, "\n");
+    while ((line = strsep(&lines, "\n"))) {
+        strsep(&line, ":");
+        char *controllers = strsep(&line, ":"), *group = line;
         if (!group ||
             (*controllers && !strstr(controllers, "cpu,") && strcmp(controllers, "cpu") != 0))
             continue;
@@ -73,8 +70,7 @@ int host_cpu_quota(const char *membership, const char *root) {
             quota = min64(quota, group_quota(root, group, !*controllers));
         }
     }
-    if (file)
-        fclose(file);
+    free(text);
     return quota == INT_MAX ? 0 : (int)quota;
 }
 
@@ -83,11 +79,10 @@ static struct host host;
 static void describe(void) {
     int online = (int)max64(1, sysconf(_SC_NPROCESSORS_ONLN));
     int quota = host_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-    cpu_set_t mask;
-    host.allowed = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : online;
+    host.online = online;
     host.quota = quota ? quota : online;
     host.cores =
-        (int)ceil_div(online, host_read_number("/sys/devices/system/cpu/smt/active") ? 2 : 1);
+        (int)ceil_div(online, host_read_number(0, "/sys/devices/system/cpu/smt/active") ? 2 : 1);
     host.core_peak = CORE_HERTZ * (CPU_FEATURE_ACTIVE(AVX512F) ? 32 : 16);
 }
 
@@ -95,32 +90,6 @@ const struct host *host_description(void) {
     static pthread_once_t described = PTHREAD_ONCE_INIT;
     pthread_once(&described, describe);
     return &host;
-}
-
-sigset_t host_block_signals(void) {
-    sigset_t all, before;
-    sigfillset(&all);
-    /* Faults must still reach the program's handlers, which may be how it maps its memory. */
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    return before;
-}
-
-void host_restore_signals(const sigset_t *mask) {
-    pthread_sigmask(SIG_SETMASK, mask, NULL);
-}
-
-bool host_start_thread(void *(*run)(void *), const char *name) {
-    pthread_t thread;
-    sigset_t mask = host_block_signals();
-    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
-    host_restore_signals(&mask);
-    if (started) {
-        pthread_setname_np(thread, name);
-        pthread_detach(thread);
-    }
-    return started;
 }
 
 bool host_rounds_to_nearest(void) {

@@ -1,13 +1,13 @@
-/* The CPU, the limits set on this process, and the thread state that gpublas must respect. */
+/* The CPU, the limits set on this process, and the floating-point state that gpublas must respect.
+ */
 #ifndef GPUBLAS_HOST_H
 #define GPUBLAS_HOST_H
 
-#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 struct host {
-    int allowed;      /* CPUs in the affinity mask */
+    int online;
     int quota;        /* CPUs' worth of time that the container may use */
     int cores;        /* in the machine, not counting hardware threads */
     double core_peak; /* FP64 flops a second */
@@ -15,18 +15,15 @@ struct host {
 
 const struct host *host_description(void);
 
-/* The number that a file starts with, or zero. The arguments make up its path. */
-int64_t host_read_number(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* All of a text file, to be freed; NULL if it cannot be read or is empty. */
+char *host_read_file(const char *path);
+
+/* One of the numbers that a file starts with, or zero. The arguments make up its path. */
+int64_t host_read_number(int which, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* CPUs' worth of time for the group that `membership` (as in /proc/self/cgroup) names under the
  * mount point `root`; zero if there is no limit. */
 int host_cpu_quota(const char *membership, const char *root);
-
-/* Starts a detached thread that takes no signals. */
-bool host_start_thread(void *(*run)(void *), const char *name);
-
-sigset_t host_block_signals(void);
-void host_restore_signals(const sigset_t *mask);
 
 bool host_rounds_to_nearest(void);
 

@@ -56,10 +56,18 @@ void log_note(const char *format, ...) {
 }
 
 static int open_log(const char *pattern) {
-    char path[PATH_MAX + 16], *end = path;
-    for (; *pattern && end < path + PATH_MAX; pattern++) {
+    /* On the stack, because a call may be left by longjmp. Each %p grows by up to 9 digits. */
+    size_t room = strnlen(pattern, PATH_MAX) + 1;
+    for (const char *at = pattern; room < PATH_MAX && (at = strstr(at, "%p")); at++)
+        room += 9;
+    if (room >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    char path[room], *end = path;
+    for (; *pattern; pattern++) {
         if (pattern[0] == '%' && pattern[1] == 'p') {
-            end += snprintf(end, 16, "%d", (int)getpid());
+            end += snprintf(end, 12, "%d", (int)getpid());
             pattern++;
         } else {
             *end++ = *pattern;

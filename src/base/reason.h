@@ -4,9 +4,8 @@
 
 /* clang-format off */
 #define REASON_LIST(X) \
-    X(SMALL, "small") X(NOT_STARTED, "not-started") X(NO_GPU, "no-gpu") X(MODE, "mode") \
-    X(BUSY, "busy") X(MEMORY, "memory") X(FORKED, "forked") X(FAILED, "failed") \
-    X(EXITING, "exiting") X(ROUNDING, "rounding") X(EMPTY, "empty") X(INVALID, "invalid") \
+    X(SMALL, "small") X(NO_GPU, "no-gpu") X(MODE, "mode") X(MEMORY, "memory") X(LANES, "lanes") \
+    X(FAILED, "failed") X(ROUNDING, "rounding") X(EMPTY, "empty") X(INVALID, "invalid") \
     X(VALUES, "values")
 /* clang-format on */
 

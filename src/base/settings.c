@@ -15,6 +15,7 @@
 #define DIGITS "0123456789"
 
 const char *const mode_words[] = {"auto", "gpu", "cpu", NULL};
+const char *const agent_words[] = {"shared", "private", NULL};
 const char *const log_words[] = {"off", "summary", "calls", NULL};
 
 static struct settings values;
@@ -133,6 +134,11 @@ static void read_settings(void) {
                                    "MV2_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE", NULL},
                   1, 1);
     values.profiled = secure_getenv("NVTX_INJECTION64_PATH") != NULL;
+
+    /* A profiler can follow only an agent that the profiled process starts. */
+    values.private_agent =
+        read_value("GPUBLAS_AGENT", parse_word, agent_words,
+                   values.profiled || secure_getenv("CUDA_INJECTION64_PATH"), "shared or private");
 }
 
 const struct settings *settings(void) {

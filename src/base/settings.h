@@ -8,7 +8,7 @@
 enum mode { MODE_AUTO, MODE_GPU, MODE_CPU };
 enum log_level { LOG_OFF, LOG_SUMMARY, LOG_CALLS };
 
-extern const char *const mode_words[], *const log_words[];
+extern const char *const mode_words[], *const log_words[], *const agent_words[];
 
 struct settings {
     enum mode mode;
@@ -17,7 +17,7 @@ struct settings {
     int device;                  /* -1 to choose */
     int64_t memory;              /* 0 to choose */
     int threads;                 /* 0 to choose */
-    bool portable_kernels;
+    bool private_agent, portable_kernels;
 
     /* Set by others. */
     int blas_threads; /* 0 if not set */

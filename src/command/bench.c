@@ -9,7 +9,6 @@
 #include "command.h"
 #include "src/base/log.h"
 #include "src/base/report.h"
-#include "src/gpu/gpu.h"
 #include "src/level3/task.h"
 #include "src/route/route.h"
 
@@ -94,9 +93,10 @@ int command_bench(void) {
     setbuf(stdout, NULL);
     struct blas blas;
     const char *path = system_blas(&blas);
-    bool has_gpu = gpu_start(true) == REASON_NONE;
-    printf("CPU: %s\nGPU: %s%s\n\n", path ? path : "no BLAS",
-           has_gpu ? "" : "none is usable: ", has_gpu ? gpu_description()->name : gpu_obstacle());
+    struct greeting greeting;
+    bool has_gpu = try_gpu(&greeting, &(pid_t){0});
+    printf("CPU: %s\nGPU: %s%s\n\n", path ? path : "no BLAS", has_gpu ? "" : "none is usable: ",
+           has_gpu ? greeting.gpu.name : greeting.verdict.obstacle.text);
     printf("%12s %10s %8s%s\n", "n", "CPU ms", "TFLOP/s",
            has_gpu ? "     GPU ms  TFLOP/s  Speed-up" : "");
 

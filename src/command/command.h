@@ -3,8 +3,10 @@
 #define GPUBLAS_COMMAND_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "src/cpu/blas.h"
+#include "src/gpu/protocol.h"
 #include "src/level3/batch.h"
 
 enum { EXIT_USAGE = 2 };
@@ -18,6 +20,9 @@ bool set_preload(void);
 
 /* The BLAS of a program that brings none, and its path; NULL if there is none. */
 const char *system_blas(struct blas *blas);
+
+/* Tries the GPU as a call would. If it returns false, the greeting's obstacle says why. */
+bool try_gpu(struct greeting *greeting, pid_t *agent);
 
 /* An n x n x n gemm whose matrices are still to be filled in. */
 struct product_group square_gemm(enum element_type type, int64_t n);

@@ -1,3 +1,4 @@
+#include <cuda.h>
 #include <inttypes.h>
 #include <link.h>
 #include <stdio.h>
@@ -5,7 +6,7 @@
 #include "command.h"
 #include "src/base/settings.h"
 #include "src/cpu/provider.h"
-#include "src/gpu/gpu.h"
+#include "src/gpu/lane.h"
 #include "src/level3/cost.h"
 #include "src/route/route.h"
 
@@ -27,15 +28,24 @@ struct product_group square_gemm(enum element_type type, int64_t n) {
                                             .c = {.ld = n, .type = type}}};
 }
 
-/* Prints the least n at which the GPU gains more than `seconds`. */
+bool try_gpu(struct greeting *greeting, pid_t *agent) {
+    static struct lane lane; /* kept, so that a private agent stays for the command's calls */
+    if (lane_open(&lane) == REASON_NONE)
+        lane_lease(&lane, &(struct request){MIB}, &(int64_t){0});
+    lane_rest(&lane);
+    *greeting = lane.greeting;
+    *agent = lane.connection.agent;
+    return greeting->verdict.reason == REASON_NONE;
+}
+
+/* Prints the least n at which the GPU is faster. */
 static void print_threshold(enum element_type type, const struct cpu_speed *cpu,
-                            const struct gpu_speed *gpu, double seconds) {
+                            const struct gpu_speed *gpu) {
     for (int64_t n = SIZE_STEP; n <= LARGEST_SIZE; n += SIZE_STEP) {
         struct product_group group = square_gemm(type, n);
         struct product_batch batch = {&group, 1};
-        if (model_cpu_seconds(&batch, cpu) -
-                model_gpu_seconds(&batch, cpu, gpu, route_memory_limit()) >
-            seconds) {
+        if (model_cpu_seconds(&batch, cpu) >
+            model_gpu_seconds(&batch, cpu, gpu, route_memory_limit())) {
             printf("%8" PRId64, n);
             return;
         }
@@ -43,23 +53,27 @@ static void print_threshold(enum element_type type, const struct cpu_speed *cpu,
     printf("%8s", "never");
 }
 
-static void print_gpu(const struct gpu_description *gpu, const struct cpu_speed *cpu) {
+static void print_thresholds(const struct cpu_speed *cpu, struct gpu_speed gpu) {
+    printf("\n%-38s   sgemm   dgemm   cgemm   zgemm   hgemm\n", "In auto mode, n x n x n");
+    printf("%-38s", "  goes to the GPU from n =");
+    for (enum element_type type = TYPE_S; type <= TYPE_H; type++)
+        print_threshold(type, cpu, &gpu);
+    putchar('\n');
+}
+
+static void print_gpu(const struct greeting *greeting, pid_t agent) {
+    const struct gpu_description *gpu = &greeting->gpu;
     printf("GPU:       %d, %s, compute capability %d.%d\n", gpu->index, gpu->name,
            gpu->capability / 10, gpu->capability % 10);
     printf("           %d multiprocessors, FP64 at 1/%d of FP32, link of %.0f GB/s\n",
            gpu->speed.multiprocessors, gpu->speed.fp64_ratio, gpu->speed.link / 1e9);
-    printf("Driver:    for CUDA %d.%d\n", driver.version / 1000, driver.version % 1000 / 10);
-    printf("Kernels:   %s\n\n", gpu->speed.family->name);
-
-    printf("%-38s   sgemm   dgemm   cgemm   zgemm   hgemm\n", "In auto mode, n x n x n");
-    for (int alone = 0; alone < 2; alone++) {
-        printf("%-38s",
-               alone ? "  starts CUDA by itself from n =" : "  goes to a started GPU from n =");
-        for (enum element_type type = TYPE_S; type <= TYPE_H; type++)
-            print_threshold(type, cpu, alone ? &assumed_gpu : &gpu->speed,
-                            alone ? CUDA_START_SECONDS : 0);
-        putchar('\n');
-    }
+    printf("Driver:    for CUDA %d.%d\n", gpu->driver_version / 1000,
+           gpu->driver_version % 1000 / 10);
+    printf("Kernels:   %s\n", gpu->speed.family->name);
+    printf("Agent:     process %d; %d other caller%s on %d of %d lanes, with %.0f MiB of device "
+           "memory\n",
+           (int)agent, greeting->callers, greeting->callers == 1 ? "" : "s", greeting->lanes,
+           MOST_LANES, (double)greeting->memory / (double)MIB);
 }
 
 static void print_settings(const struct settings *asked, const struct cpu_speed *cpu) {
@@ -74,6 +88,7 @@ static void print_settings(const struct settings *asked, const struct cpu_speed 
                          : "           GPUBLAS_MEMORY    up to half of what is free\n",
            (double)asked->memory / (double)MIB);
     printf("           GPUBLAS_THREADS   %d\n", cpu->copy_threads);
+    printf("           GPUBLAS_AGENT     %s\n", agent_words[asked->private_agent]);
     printf("           GPUBLAS_BLAS      %s\n", asked->blas ? asked->blas : "the program's own");
 }
 
@@ -89,10 +104,13 @@ int command_info(void) {
     else
         puts("CPU BLAS:  none was found; install OpenBLAS for programs that bring none");
     print_settings(settings(), &cpu);
-    if (gpu_start(true) != REASON_NONE) {
-        printf("GPU:       none is usable: %s\n", gpu_obstacle());
+    struct greeting greeting;
+    pid_t agent;
+    if (!try_gpu(&greeting, &agent)) {
+        printf("GPU:       none is usable: %s\n", greeting.verdict.obstacle.text);
         return 1;
     }
-    print_gpu(gpu_description(), &cpu);
+    print_gpu(&greeting, agent);
+    print_thresholds(&cpu, route_gpu_speed(&greeting.gpu.speed, &cpu));
     return 0;
 }

@@ -16,6 +16,7 @@
 
 #include "command.h"
 #include "src/base/log.h"
+#include "src/gpu/rendezvous.h"
 
 enum { EXIT_OURS = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as env's */
 
@@ -131,6 +132,7 @@ static int supervise(char **program) {
 int command_run(char **program, bool report) {
     if (!set_preload())
         return EXIT_OURS;
+    rendezvous_ahead();
     if (!report)
         return become(program);
     setenv("GPUBLAS_LOG", "summary", 1);

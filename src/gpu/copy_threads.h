@@ -1,19 +1,22 @@
-/* The copy threads: how they start, wake and sleep. */
+/* The copy threads, which all of a process's lanes share: how they start, wake, sleep and end. */
 #ifndef GPUBLAS_COPY_THREADS_H
 #define GPUBLAS_COPY_THREADS_H
 
+#include <sched.h>
 #include <stdbool.h>
 
-struct copy_work {
-    bool (*do_some)(void); /* false if there was nothing to do */
-    bool (*is_plenty)(void);
+/* Who may copy for a call. */
+struct copiers {
+    int threads; /* the caller among them */
+    const cpu_set_t *cpus;
 };
 
-/* Lets `threads` threads work, the caller among them; fewer if some cannot be started. The
- * copy_work must be the same every time. */
-void workers_enlist(int threads, struct copy_work copy_work);
+/* Calls up two more threads, unless enough are at work. They run `do_some` until it has returned
+ * false for a while; it must be the same every time. Too few only cost time, as long as the caller
+ * does whatever nobody else does. */
+void copy_threads_call(struct copiers copiers, bool (*do_some)(void));
 
-/* A missed wake-up only costs time, as long as the caller does whatever nobody else does. */
-void workers_wake(void);
+/* In a forked child. */
+void copy_threads_forget(void);
 
 #endif

@@ -39,6 +39,10 @@ struct kernel_family {
 
 extern const struct kernel_family portable_family, hopper_family;
 
+static inline const struct kernel_family *family_of(enum family_id id) {
+    return id == FAMILY_HOPPER ? &hopper_family : &portable_family;
+}
+
 /* What a plan may count on. */
 struct gpu_capacity {
     const struct kernel_family *family;

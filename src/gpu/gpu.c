@@ -1,181 +1,168 @@
 #include "gpu.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <time.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include "src/base/host.h"
-#include "src/base/log.h"
+#include "identity.h"
+#include "queue_state.h"
+#include "setback.h"
+#include "src/base/settings.h"
+#include "src/base/thread.h"
 
-enum { IDLE_SECONDS = 3, EXIT_GRACE_SECONDS = 2 };
+/* Pinning takes 0.6 ms a MiB, and a few threads need no more than they can keep turning. */
+#define LEAST_RING_BYTES (2 * MOST_TRANSFER_BYTES / (SCALE_DOWN == 1 ? 1 : 2))
+#define RING_BYTES_PER_THREAD (2 * MIB / SCALE_DOWN)
 
-static _Atomic enum reason status = REASON_NOT_STARTED;
-static struct gpu_description description;
-static struct obstacle obstacle;
+enum { SHARE_WAIT_MICROSECONDS = 200 };
 
-/* The turn guards the device and all that follows it. A forked child never touches it. */
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t memory_taken = PTHREAD_COND_INITIALIZER;
-static struct device device;
-static int64_t turns_taken;
-static bool has_janitor, warned;
+struct seat {
+    atomic_bool is_taken;
+    _Atomic int64_t share; /* of GPUBLAS_MEMORY: at least what the lane holds */
+    double entered;
+    struct lane lane;
+    struct queue queue;
+};
 
-static _Thread_local bool holds_turn, is_exiting;
-
-enum reason gpu_status(void) {
-    return status;
-}
-
-const struct gpu_description *gpu_description(void) {
-    return &description;
-}
-
-const char *gpu_obstacle(void) {
-    return obstacle.text;
-}
-
-static void take_turn(void) {
-    pthread_mutex_lock(&turn);
-    holds_turn = true;
-}
-
-static void end_turn(void) {
-    holds_turn = false;
-    pthread_mutex_unlock(&turn);
-}
-
-/* Gives memory back once a whole period has passed without a call, then sleeps without end. */
-static void *janitor(void *unused) {
-    (void)unused;
-    pthread_mutex_lock(&turn);
-    for (;;) {
-        while (device.memory_bytes == 0 || status != REASON_NONE)
-            pthread_cond_wait(&memory_taken, &turn);
-        int64_t seen = turns_taken;
-        pthread_mutex_unlock(&turn);
-        nanosleep(&(struct timespec){.tv_sec = IDLE_SECONDS}, NULL);
-        pthread_mutex_lock(&turn);
-        if (turns_taken == seen && status == REASON_NONE)
-            device_release_memory(&device);
-    }
-    return NULL;
-}
+static _Atomic(struct seat *) seats[MOST_LANES];
 
 static void after_fork_in_child(void) {
-    if (status != REASON_NO_GPU)
-        status = REASON_FORKED;
-}
-
-/* Registered after CUDA has started, so it runs before the driver's own clean-up: no thread is
- * inside the driver by then. */
-static void before_exit(void) {
-    if (status == REASON_FORKED)
-        return;
-    is_exiting = true;
-    status = REASON_EXITING;
-    if (!holds_turn) {
-        take_turn();
-        end_turn();
+    for (int i = 0; i < MOST_LANES && seats[i]; i++) {
+        struct seat *seat = seats[i];
+        lane_forget(&seat->lane);
+        staging_forget(&seat->queue.staging);
+        seat->share = 0;
+        seat->is_taken = false;
     }
-}
-
-/* The CPU BLAS is about to free its buffers, and a thread that moved there from the GPU now
- * would crash in it. The process is nearly always gone before this pause is over. */
-static enum reason stand_aside(enum reason reason) {
-    static _Thread_local bool paused;
-    if (reason == REASON_EXITING && !is_exiting && !paused) {
-        paused = true;
-        struct timespec left = {.tv_sec = EXIT_GRACE_SECONDS};
-        while (nanosleep(&left, &left) != 0)
-            continue;
-    }
-    return reason;
-}
-
-static bool open_device(void) {
-    if (!driver_start(&obstacle) || !survey_gpus(&description, &obstacle))
-        return false;
-    device.handle = description.device;
-    device.family = description.speed.family;
-    CUresult result = device_enter(&device);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY)
-        return obstruct(&obstacle,
-                        "GPU %d is full, or host memory cannot be pinned; see what "
-                        "nvidia-smi shows on it, and ulimit -l",
-                        description.index);
-    if (result != CUDA_SUCCESS)
-        return obstruct(&obstacle, "GPU %d (%s) cannot be used (%s); check nvidia-smi",
-                        description.index, description.name, driver_error_name(result));
-    device_leave(&device);
-    atexit(before_exit);
-    has_janitor = host_start_thread(janitor, "gpublas-idle");
-    return true;
+    copy_threads_forget();
 }
 
 static void watch_for_forks(void) {
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
-enum reason gpu_start(bool wait) {
-    static pthread_once_t watching = PTHREAD_ONCE_INIT;
-    if (status != REASON_NOT_STARTED)
-        return stand_aside(status);
-    pthread_once(&watching, watch_for_forks);
-    if (wait)
-        pthread_mutex_lock(&turn);
-    else if (pthread_mutex_trylock(&turn) != 0)
-        return REASON_NOT_STARTED;
-
-    if (status == REASON_NOT_STARTED) {
-        /* The driver's threads inherit the mask, and must not take the program's signals. */
-        sigset_t mask = host_block_signals();
-        enum reason expected = REASON_NOT_STARTED;
-        atomic_compare_exchange_strong(&status, &expected,
-                                       open_device() ? REASON_NONE : REASON_NO_GPU);
-        host_restore_signals(&mask);
-    }
-    pthread_mutex_unlock(&turn);
-    return status;
+static bool take(struct seat *seat) {
+    return !seat->is_taken && !atomic_exchange(&seat->is_taken, true);
 }
 
-/* Lack of memory passes. Anything else may have poisoned the context, so it is final. */
-static enum reason conclude_turn(CUresult result) {
-    enum reason reason = result == CUDA_SUCCESS               ? REASON_NONE
-                         : result == CUDA_ERROR_OUT_OF_MEMORY ? REASON_MEMORY
-                         : result == CUDA_ERROR_DEINITIALIZED ? REASON_EXITING
-                                                              : REASON_FAILED;
-    if (reason == REASON_FAILED || reason == REASON_EXITING) {
-        enum reason expected = REASON_NONE;
-        atomic_compare_exchange_strong(&status, &expected, reason);
-        is_exiting |= reason == REASON_EXITING;
+/* Only the slots that a task uses become resident. */
+static void add_seat(int index) {
+    static pthread_once_t watching = PTHREAD_ONCE_INIT;
+    sigset_t mask = thread_block_signals();
+    pthread_once(&watching, watch_for_forks);
+    struct seat *none = NULL, *seat = mmap(NULL, sizeof *seat, PROT_READ | PROT_WRITE,
+                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    madvise(seat, sizeof *seat, MADV_NOHUGEPAGE);
+    if (seat != MAP_FAILED && !atomic_compare_exchange_strong(&seats[index], &none, seat))
+        munmap(seat, sizeof *seat);
+    thread_restore_signals(&mask);
+}
+
+static struct seat *take_any(void) {
+    for (int i = 0; i < MOST_LANES; i++) {
+        if (!seats[i])
+            add_seat(i);
+        if (!seats[i] || take(seats[i]))
+            return seats[i];
     }
-    if (reason == REASON_FAILED && !warned) {
-        warned = true;
-        log_warning("the GPU failed (%s); this call and later ones are computed on the CPU",
-                    driver_error_name(result));
+    return NULL;
+}
+
+static enum reason reopen(struct seat *seat) {
+    struct verdict *verdict = &seat->lane.greeting.verdict;
+    lane_close(&seat->lane);
+    if (setback_holds(verdict))
+        return verdict->reason;
+    if (lane_open(&seat->lane) != REASON_NONE)
+        setback_record(&seat->lane.greeting, seat->entered);
+    return verdict->reason;
+}
+
+enum reason gpu_enter(struct seat **entered) {
+    struct seat *seat = *entered = take_any();
+    if (!seat)
+        return REASON_LANES;
+    seat->entered = clock_seconds();
+    return connection_is_up(&seat->lane.connection) && seat->lane.gpus == identity_of_gpus()
+               ? REASON_NONE
+               : reopen(seat);
+}
+
+const struct greeting *gpu_greeting(const struct seat *seat) {
+    return &seat->lane.greeting;
+}
+
+static void give_memory_back(struct seat *seat) {
+    struct lane *lane = &seat->lane;
+    struct request nothing = {lane->ring_bytes};
+    if (lane->memory_bytes && (!connection_is_up(&lane->connection) ||
+                               lane_lease(lane, &nothing, &(int64_t){0}) != REASON_NONE))
+        lane_close(lane);
+    lane_rest(lane);
+    seat->share = 0;
+}
+
+/* Two seats that claim too much at once both see it, and both step back. */
+static bool claim_share(struct seat *seat, int64_t bytes) {
+    seat->share = max64(bytes, seat->share);
+    int64_t total = 0;
+    for (int i = 0; i < MOST_LANES && seats[i]; i++)
+        total += seats[i]->share;
+    return total <= settings()->memory;
+}
+
+/* GPUBLAS_MEMORY is for all of a process's lanes together. A call waits for its share, because a
+ * smaller plan would give other bits. */
+static void wait_for_share(struct seat *seat, int64_t bytes) {
+    for (bool first = true; !claim_share(seat, bytes); first = false) {
+        sigset_t mask = thread_block_signals();
+        for (int i = 0; i < MOST_LANES && seats[i]; i++) {
+            if (seats[i] != seat && seats[i]->share && take(seats[i])) {
+                give_memory_back(seats[i]);
+                seats[i]->is_taken = false;
+            }
+        }
+        thread_restore_signals(&mask);
+        if (!first) {
+            give_memory_back(seat);
+            usleep(SHARE_WAIT_MICROSECONDS);
+        }
     }
-    if (reason == REASON_FAILED || !has_janitor)
-        device_release_memory(&device);
-    turns_taken++;
-    pthread_cond_signal(&memory_taken);
-    end_turn();
+}
+
+enum reason gpu_reserve(struct seat *seat, int64_t bytes, struct copiers copiers, int64_t *budget,
+                        struct queue **queue) {
+    struct lane *lane = &seat->lane;
+    struct request request = {
+        clamp64(power_of_two_below((copiers.threads + 1) * RING_BYTES_PER_THREAD), LEAST_RING_BYTES,
+                MOST_RING_BYTES),
+        bytes, settings()->memory};
+    if (request.limit)
+        wait_for_share(seat, min64(bytes, request.limit));
+    enum reason reason =
+        lane->connection.is_open ? lane_lease(lane, &request, budget) : REASON_FAILED;
+
+    /* The agent ends idle lanes that are in the way, and may have done so just now. */
+    if (reason == REASON_FAILED && !connection_is_up(&lane->connection) &&
+        (reason = reopen(seat)) == REASON_NONE)
+        reason = lane_lease(lane, &request, budget);
+    if (reason == REASON_NONE)
+        queue_begin(*queue = &seat->queue, lane, copiers);
     return reason;
 }
 
-enum reason gpu_acquire(struct device **entered) {
-    take_turn();
-    enum reason reason = status;
-    if (reason != REASON_NONE) {
-        end_turn();
-        return stand_aside(reason);
+void gpu_leave(struct seat *seat) {
+    const struct verdict *verdict = &seat->lane.greeting.verdict;
+    lane_rest(&seat->lane);
+    if (verdict->reason != REASON_NONE && seat->lane.connection.is_open) {
+        setback_record(&seat->lane.greeting, seat->entered);
+        lane_close(&seat->lane);
     }
-    CUresult result = device_enter(&device);
-    *entered = &device;
-    return result == CUDA_SUCCESS ? REASON_NONE : conclude_turn(result);
+    seat->is_taken = false;
 }
 
-enum reason gpu_release(CUresult result) {
-    device_leave(&device);
-    return conclude_turn(result);
+void gpu_abandon(struct seat *seat) {
+    staging_abandon(&seat->queue.staging);
+    lane_close(&seat->lane);
+    seat->is_taken = false;
 }

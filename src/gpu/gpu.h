@@ -1,28 +1,29 @@
-/* The GPU's life in this process: one start, taking turns, idleness, failure, fork and exit. */
+/* The GPU as a call sees it. Each call in flight has a seat of its own, so none waits for another.
+ * A seat is an open lane and its queue, kept from call to call. */
 #ifndef GPUBLAS_GPU_H
 #define GPUBLAS_GPU_H
 
-#include "src/agent/context.h"
-#include "src/agent/survey.h"
-#include "src/base/reason.h"
+#include "copy_threads.h"
+#include "protocol.h"
+#include "queue.h"
 
-/* REASON_NONE while the GPU can be used. Never waits. */
-enum reason gpu_status(void);
+struct seat;
 
-/* Starts CUDA unless that has been tried. If another thread is at it, waits only if told to. */
-enum reason gpu_start(bool wait);
+/* Takes a seat, which must be left whatever this returns, unless it is NULL. It starts the agent
+ * if need be, but after trouble not for a while. */
+enum reason gpu_enter(struct seat **seat);
 
-/* Valid once the status has been REASON_NONE, or REASON_NO_GPU. */
-const struct gpu_description *gpu_description(void);
-const char *gpu_obstacle(void);
+/* Its verdict tells of the latest trouble; the rest is valid if gpu_enter succeeded. */
+const struct greeting *gpu_greeting(const struct seat *seat);
 
-/* Waits for this thread's turn. On REASON_NONE the device is entered until gpu_release. */
-enum reason gpu_acquire(struct device **entered);
+/* Holds device memory and returns a queue; or REASON_MEMORY with what could be had in `budget`. */
+enum reason gpu_reserve(struct seat *seat, int64_t bytes, struct copiers copiers, int64_t *budget,
+                        struct queue **queue);
 
-struct queue *queue_open(const struct device *device, int threads);
-CUresult queue_error(const struct queue *queue);
+/* The queue must be drained. */
+void gpu_leave(struct seat *seat);
 
-/* Takes the outcome of the turn, and returns what it means for the call. */
-enum reason gpu_release(CUresult result);
+/* For a call that is left by longjmp, at any point: no thread touches its memory afterwards. */
+void gpu_abandon(struct seat *seat);
 
 #endif

@@ -1,204 +1,278 @@
-#include "queue.h"
-
-#include <sched.h>
+#include <stddef.h>
 #include <time.h>
 
-#include "gpu.h"
-#include "src/base/trace.h"
-#include "staging.h"
+#include "queue_state.h"
 
-enum { POLLS_BEFORE_YIELD = 200, POLLS_BEFORE_SLEEP = 4000, SLEEP_NS = 20000 };
-
-struct slot {
-    _Alignas(64) struct copy copy;
-    _Alignas(64) struct step step;
-    int64_t position; /* in the stream's pinned ring */
-    int64_t before;   /* for an upload, the downloads before it; for a download, `scanned` */
+enum {
+    POLLS_BEFORE_YIELD = 200,
+    POLLS_BEFORE_SLEEP = 4000,
+    SLEEP_NS = 20000,
+    SLEEPS_PER_WATCH = 32
 };
 
-/* A stream's steps pass these counts in turn. `placed` steps have pinned memory, `finished` ones
- * are over on the GPU, and `retired` ones on the host as well. */
-struct counts {
-    int64_t submitted, queued, placed, issued, finished, retired;
-    int64_t awaited[STREAM_COUNT]; /* what the stream has already been told to wait for */
-    int64_t head;
-};
+/* The driver blocks the agent when a stream has a thousand launches, and transfers must not wait
+ * behind many kernels in the ring of commands. */
+enum { MOST_KERNELS_SENT = 192, MOST_BACKLOG_FOR_KERNELS = 32 };
 
-struct queue {
-    const struct device *device;
-    struct counts streams[STREAM_COUNT];
-    CUresult error;
-    unsigned findings;
-    int64_t scanned; /* uploads up to the last finite_only one */
-    bool not_finite;
-    int idle_polls;
-};
+/* Besides those that are waited for, enough reports to keep the slots and the ring turning. */
+enum { STEPS_PER_REPORT = 32 };
 
-/* Too large for a caller's stack, and only one call runs at a time. */
-static struct slot slots[STREAM_COUNT][STREAM_STEPS];
+/* A caller that copies alone uses little of its rings, which then stay in its core's cache. */
+enum { LEAST_TRANSFERS_IN_RING = 2 };
+#define LONE_RING_BYTES (1 * MIB / SCALE_DOWN)
 
-static struct slot *slot_at(enum stream stream, int64_t index) {
-    return &slots[stream][index % STREAM_STEPS];
+static struct slot *slot_at(struct queue *queue, enum stream stream, int64_t index) {
+    return &queue->slots[stream][index % STREAM_STEPS];
 }
 
-static bool succeeded(struct queue *queue, CUresult result) {
-    if (queue->error == CUDA_SUCCESS)
-        queue->error = result;
-    return queue->error == CUDA_SUCCESS;
+static void start_copy(struct queue *queue, struct slot *slot) {
+    char *ring = lane_ring(queue->lane->page, queue->lane->ring_bytes, slot->step.stream);
+    staging_submit(&queue->staging, &slot->copy, &slot->step, ring + slot->offset);
 }
 
 static int64_t transfer_bytes(const struct slot *slot) {
     return slot->step.transfer.pitch * slot->step.transfer.columns;
 }
 
-static char *pinned_at(const struct queue *queue, const struct slot *slot) {
-    return queue->device->pinned + (slot->step.stream == STREAM_DOWN ? PINNED_RING_BYTES : 0) +
-           slot->position % PINNED_RING_BYTES;
+/* A ring is widened only for transfers that need it, and only while it is empty. */
+static bool find_room(struct queue *queue, enum stream stream, struct slot *slot) {
+    struct counts *counts = &queue->streams[stream];
+    int64_t bytes = transfer_bytes(slot),
+            wanted = min64(power_of_two_below(LEAST_TRANSFERS_IN_RING * 2 * bytes - 1),
+                           queue->lane->ring_bytes);
+    if (counts->ring_bytes < wanted && counts->retired == counts->placed)
+        counts->ring_bytes = wanted;
+    slot->position = ring_position(counts->head, bytes, counts->ring_bytes);
+    slot->offset = slot->position % counts->ring_bytes;
+    counts->is_full = counts->ring_bytes < wanted ||
+                      slot->position + bytes - slot_at(queue, stream, counts->retired)->position >
+                          counts->ring_bytes;
+    return !counts->is_full;
 }
 
 /* Gives the next transfer its pinned memory, and starts filling that for an upload. */
 static bool place(struct queue *queue, enum stream stream) {
     struct counts *counts = &queue->streams[stream];
-    struct slot *slot = slot_at(stream, counts->placed);
-    if (counts->placed == counts->queued)
+    struct slot *slot = slot_at(queue, stream, counts->placed);
+    if (counts->placed == counts->queued ||
+        (stream == STREAM_UP && !staging_has_room(&queue->staging)))
         return false;
-    if (!runs_kernels(stream)) {
-        int64_t bytes = transfer_bytes(slot);
-        slot->position = ring_position(counts->head, bytes, PINNED_RING_BYTES);
-        int64_t span = slot->position + bytes - slot_at(stream, counts->retired)->position;
-        if (span > PINNED_RING_BYTES ||
-            slot->step.after[STREAM_DOWN] > queue->streams[STREAM_DOWN].retired)
-            return false;
-        counts->head = slot->position + bytes;
-    }
+    if (!runs_kernels(stream) &&
+        (!find_room(queue, stream, slot) ||
+         slot->step.after[STREAM_DOWN] > queue->streams[STREAM_DOWN].retired))
+        return false;
+    if (!runs_kernels(stream))
+        counts->head = slot->position + transfer_bytes(slot);
     if (stream == STREAM_UP)
-        staging_submit(&slot->copy, &slot->step, pinned_at(queue, slot));
+        start_copy(queue, slot);
     counts->placed++;
     return true;
 }
 
-static CUresult enqueue(const struct queue *queue, struct slot *slot, CUstream handle) {
-    const struct transfer *transfer = &slot->step.transfer;
-    if (runs_kernels(slot->step.stream))
-        return device_launch(queue->device, &slot->step.launch, handle);
-    return device_copy(slot->step.stream == STREAM_UP, transfer, pinned_at(queue, slot), handle);
+static struct command *new_command(const struct queue *queue, enum stream stream) {
+    struct command *command = lane_command(queue->lane);
+    memset(command, 0, offsetof(struct command, transfer));
+    command->stream = stream;
+    return command;
 }
 
-/* Hands the next step to its stream. An event can be waited for only once it is recorded. */
-static bool issue(struct queue *queue, enum stream stream) {
-    const struct device *device = queue->device;
+static void conclude(struct queue *queue, struct command *command, bool marks, bool reports) {
+    enum stream stream = command->stream;
     struct counts *counts = &queue->streams[stream];
-    struct slot *slot = slot_at(stream, counts->issued);
-    CUstream handle = device->streams[stream];
-    if (counts->issued == counts->placed || (stream == STREAM_UP && !staging_is_done(&slot->copy)))
-        return false;
-    if (stream == STREAM_DOWN && slot->before > queue->streams[STREAM_UP].issued)
+    if (marks) {
+        queue->marked[stream][counts->marks % STREAM_MARKS] = counts->sent;
+        command->mark = (uint16_t)(counts->marks++ % STREAM_MARKS + 1);
+    }
+    if (reports) {
+        counts->reported = counts->sent;
+        command->report = (uint32_t)counts->sent;
+    }
+    lane_send(queue->lane);
+}
+
+/* The first mark that is left after a stream's first `count` steps, made now if there is none. */
+static uint16_t mark_after(struct queue *queue, enum stream stream, int64_t count) {
+    const int64_t *marked = queue->marked[stream], *marks = &queue->streams[stream].marks;
+    if (*marks == 0 || marked[(*marks - 1) % STREAM_MARKS] < count)
+        conclude(queue, new_command(queue, stream), true, false);
+    int64_t mark = *marks - 1;
+    while (mark > max64(0, *marks - STREAM_MARKS) && marked[(mark - 1) % STREAM_MARKS] >= count)
+        mark--;
+    return (uint16_t)(mark % STREAM_MARKS + 1);
+}
+
+static bool has_room(const struct queue *queue, enum stream stream) {
+    const struct counts *counts = &queue->streams[stream];
+    if (!runs_kernels(stream))
+        return lane_backlog(queue->lane) <= RING_COMMANDS - STREAM_COUNT;
+    return counts->sent - counts->finished < MOST_KERNELS_SENT &&
+           lane_backlog(queue->lane) < MOST_BACKLOG_FOR_KERNELS;
+}
+
+/* A step can be waited for only once it is sent. */
+static bool is_ready(struct queue *queue, enum stream stream, const struct slot *slot) {
+    const struct counts *streams = queue->streams;
+    if (stream == STREAM_UP && !staging_is_done(&slot->copy))
         return false;
     if (stream == STREAM_UP && slot->copy.findings) {
-        queue->not_finite = queue->streams[STREAM_DOWN].retired == slot->before;
-        queue->error = queue->not_finite ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+        if (streams[STREAM_DOWN].retired == slot->before)
+            queue->state = QUEUE_NOT_FINITE;
         return false;
     }
-    for (int other = 0; other < STREAM_COUNT; other++) {
+    for (int other = 0; other < STREAM_COUNT; other++)
+        if (slot->step.after[other] > streams[other].sent)
+            return false;
+    return stream != STREAM_DOWN || slot->before <= streams[STREAM_UP].sent;
+}
+
+/* Hands the next step to the agent. */
+static bool issue(struct queue *queue, enum stream stream) {
+    struct counts *counts = &queue->streams[stream];
+    struct slot *slot = slot_at(queue, stream, counts->sent);
+    if (counts->sent == counts->placed || !is_ready(queue, stream, slot) ||
+        !has_room(queue, stream))
+        return false;
+    uint16_t await[STREAM_COUNT] = {0};
+    for (enum stream other = 0; other < STREAM_COUNT; other++) {
         int64_t after = slot->step.after[other];
-        if (after > queue->streams[other].issued)
-            return false;
-        if (after <= queue->streams[other].finished || after <= counts->awaited[other])
-            continue;
-        CUevent event = device->events[other][(after - 1) % STREAM_STEPS];
-        if (!succeeded(queue, driver.cuStreamWaitEvent(handle, event, 0)))
-            return false;
-        counts->awaited[other] = after;
+        if (other != stream && after > queue->streams[other].finished &&
+            after > counts->awaited[other]) {
+            await[other] = mark_after(queue, other, after);
+            counts->awaited[other] = after;
+        }
     }
-    CUevent over = device->events[stream][counts->issued % STREAM_STEPS];
-    if (!succeeded(queue, enqueue(queue, slot, handle)) ||
-        !succeeded(queue, driver.cuEventRecord(over, handle)))
-        return false;
-    counts->issued++;
+
+    struct command *command = new_command(queue, stream);
+    const struct transfer *transfer = &slot->step.transfer;
+    memcpy(command->await, await, sizeof await);
+    command->has_step = true;
+    if (runs_kernels(stream))
+        memcpy(&command->launch, &slot->step.launch,
+               offsetof(struct launch, args) +
+                   (size_t)kernel_table[slot->step.launch.kernel].args_bytes);
+    else
+        command->transfer =
+            (struct ring_transfer){transfer->device, transfer->device_pitch, transfer->pitch,
+                                   transfer->columns, slot->offset};
+    counts->sent++;
+    conclude(queue, command, slot->is_awaited,
+             stream == STREAM_DOWN || counts->is_full || counts->sent == counts->report_due ||
+                 counts->sent - counts->reported >= STEPS_PER_REPORT);
     return true;
 }
 
-/* Notices that the GPU is done with the oldest step, and starts merging a download. */
+/* Asks for a report that has come to be needed after its step was sent. */
+static bool inquire(struct queue *queue, enum stream stream) {
+    const struct counts *counts = &queue->streams[stream];
+    int64_t due = counts->is_full ? counts->finished + 1 : counts->report_due;
+    if (due <= counts->reported || due > counts->sent || lane_backlog(queue->lane) == RING_COMMANDS)
+        return false;
+    conclude(queue, new_command(queue, stream), false, true);
+    return true;
+}
+
+/* Notices what the GPU is done with, and starts merging a download. */
 static bool finish(struct queue *queue, enum stream stream) {
     struct counts *counts = &queue->streams[stream];
-    if (counts->finished == counts->issued)
+    if (counts->finished == counts->reported)
         return false;
-    CUresult result =
-        driver.cuEventQuery(queue->device->events[stream][counts->finished % STREAM_STEPS]);
-    if (result == CUDA_ERROR_NOT_READY || !succeeded(queue, result))
+    uint32_t news = queue->lane->page->finished[stream].count - (uint32_t)counts->finished;
+    if (news == 0 || news > counts->sent - counts->finished ||
+        (stream == STREAM_DOWN && !staging_has_room(&queue->staging)))
         return false;
-    struct slot *slot = slot_at(stream, counts->finished++);
     if (stream == STREAM_DOWN)
-        staging_submit(&slot->copy, &slot->step, pinned_at(queue, slot));
+        start_copy(queue, slot_at(queue, stream, counts->finished));
+    counts->finished += stream == STREAM_DOWN ? 1 : news;
     return true;
 }
 
 static bool retire(struct queue *queue, enum stream stream) {
     struct counts *counts = &queue->streams[stream];
-    if (counts->retired == counts->finished ||
-        (stream == STREAM_DOWN && !staging_is_done(&slot_at(stream, counts->retired)->copy)))
+    const struct copy *copy = &slot_at(queue, stream, counts->retired)->copy;
+    if (counts->retired == counts->finished || (stream == STREAM_DOWN && !staging_is_done(copy)))
         return false;
     if (stream == STREAM_DOWN)
-        queue->findings |= slot_at(stream, counts->retired)->copy.findings;
-    counts->retired++;
+        queue->findings |= copy->findings;
+    counts->retired = stream == STREAM_DOWN ? counts->retired + 1 : counts->finished;
     return true;
+}
+
+static void watch_agent(struct queue *queue) {
+    int sleeps = queue->idle_polls - POLLS_BEFORE_SLEEP;
+    if (sleeps == 0)
+        queue->vigil = vigil_of(connection_patience());
+    enum fate fate = queue->lane->page->failed ? FATE_ENDED
+                     : sleeps >= 0 && sleeps % SLEEPS_PER_WATCH == 0
+                         ? connection_watch(&queue->lane->connection, &queue->vigil)
+                         : FATE_WELL;
+    if (fate != FATE_WELL) {
+        lane_fail(queue->lane, fate);
+        queue->state = QUEUE_FAILED;
+    }
 }
 
 /* Long kernels leave nothing to do for a while, and then the core goes to whoever needs it. */
 static void pass_time(struct queue *queue) {
-    if (staging_help())
+    if (staging_help(&queue->staging)) {
         queue->idle_polls = 0;
-    else if (queue->idle_polls >= POLLS_BEFORE_SLEEP)
+        return;
+    }
+    if (queue->state != QUEUE_FAILED)
+        watch_agent(queue);
+    if (++queue->idle_polls > POLLS_BEFORE_SLEEP)
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
-    else if (++queue->idle_polls > POLLS_BEFORE_YIELD)
+    else if (queue->idle_polls > POLLS_BEFORE_YIELD)
         sched_yield();
+    if (queue->idle_polls > POLLS_BEFORE_SLEEP + SLEEPS_PER_WATCH)
+        queue->idle_polls -= SLEEPS_PER_WATCH;
 }
 
 static void advance(struct queue *queue) {
-    static bool (*const moves[])(struct queue *, enum stream) = {place, issue, finish, retire};
+    static bool (*const moves[])(struct queue *, enum stream) = {place, issue, inquire, finish,
+                                                                 retire};
     bool moved = false;
-    for (int move = 0; move < 4; move++)
+    for (size_t move = 0; move < sizeof moves / sizeof *moves; move++)
         for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-            moved |= queue->error == CUDA_SUCCESS && moves[move](queue, stream);
+            moved |= queue->state == QUEUE_RUNS && moves[move](queue, stream);
     if (moved)
         queue->idle_polls = 0;
     else
         pass_time(queue);
 }
 
+void queue_begin(struct queue *queue, struct lane *lane, struct copiers copiers) {
+    memset(queue, 0, offsetof(struct queue, staging));
+    queue->lane = lane;
+    for (int stream = 0; stream < STREAM_COUNT; stream++) {
+        lane->page->finished[stream].count = 0;
+        queue->streams[stream].ring_bytes =
+            copiers.threads == 1 ? LONE_RING_BYTES : lane->ring_bytes;
+    }
+    staging_begin(&queue->staging, copiers);
+    lane_wake_agent(lane);
+}
+
+struct workspace queue_workspace(const struct queue *queue) {
+    return queue->lane->workspace;
+}
+
 void queue_submit(struct queue *queue, const struct step *step) {
     struct counts *counts = &queue->streams[step->stream];
     counts->submitted++;
-    while (queue->error == CUDA_SUCCESS && counts->queued - counts->retired == STREAM_STEPS)
+    while (queue->state == QUEUE_RUNS && counts->queued - counts->retired == STREAM_STEPS)
         advance(queue);
-    if (queue->error != CUDA_SUCCESS)
+    if (queue->state != QUEUE_RUNS)
         return;
-    struct slot *slot = slot_at(step->stream, counts->queued++);
+    for (enum stream other = 0; other < STREAM_COUNT; other++)
+        if (other != step->stream && step->after[other] > queue->streams[other].sent)
+            slot_at(queue, other, step->after[other] - 1)->is_awaited = true;
+    struct slot *slot = slot_at(queue, step->stream, counts->queued++);
     slot->step = *step;
+    slot->is_awaited = false;
     slot->before = step->stream == STREAM_UP ? queue->streams[STREAM_DOWN].queued : queue->scanned;
     if (step->stream == STREAM_UP && step->transfer.from.finite_only)
         queue->scanned = counts->queued;
     place(queue, step->stream);
-}
-
-/* After a failure, copies that have begun are completed: that keeps `merged` exact, and leaves
- * no thread in the caller's memory. */
-static void settle(struct queue *queue) {
-    struct counts *up = &queue->streams[STREAM_UP], *down = &queue->streams[STREAM_DOWN];
-    for (int64_t i = up->issued; i < up->placed; i++)
-        while (!staging_is_done(&slot_at(STREAM_UP, i)->copy))
-            pass_time(queue);
-    while (down->retired < down->finished)
-        if (!retire(queue, STREAM_DOWN))
-            pass_time(queue);
-    for (int stream = 0; stream < STREAM_COUNT; stream++)
-        driver.cuStreamSynchronize(queue->device->streams[stream]);
-}
-
-struct workspace queue_workspace(const struct queue *queue) {
-    device_address counters = queue->device->memory, bytes = STREAM_COUNTERS * sizeof(uint32_t);
-    return (struct workspace){counters + COUNTER_BYTES,
-                              {[STREAM_RUN] = counters, [STREAM_URGENT] = counters + bytes}};
 }
 
 int64_t queue_submitted(const struct queue *queue, enum stream stream) {
@@ -206,27 +280,43 @@ int64_t queue_submitted(const struct queue *queue, enum stream stream) {
 }
 
 bool queue_wait(struct queue *queue, enum stream stream, int64_t count) {
-    while (queue->error == CUDA_SUCCESS && queue->streams[stream].retired < count)
+    struct counts *counts = &queue->streams[stream];
+    counts->report_due = count;
+    while (queue->state == QUEUE_RUNS && counts->retired < count)
         advance(queue);
-    return queue->error == CUDA_SUCCESS;
+    return queue->state == QUEUE_RUNS;
+}
+
+/* Merges that have begun are completed, which keeps the count of downloads exact. */
+static void settle_copies(struct queue *queue) {
+    const struct counts *down = &queue->streams[STREAM_DOWN];
+    while (down->retired < down->finished)
+        if (!retire(queue, STREAM_DOWN))
+            pass_time(queue);
+    staging_abandon(&queue->staging);
+}
+
+static void wait_for_all(struct queue *queue) {
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        queue->streams[stream].report_due = queue->streams[stream].queued;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        queue_wait(queue, stream, queue->streams[stream].queued);
 }
 
 struct progress queue_drain(struct queue *queue) {
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        queue_wait(queue, stream, queue_submitted(queue, stream));
-    if (queue->error != CUDA_SUCCESS)
-        settle(queue);
-    return (struct progress){queue->error != CUDA_SUCCESS, queue->not_finite,
+    wait_for_all(queue);
+    bool not_finite = queue->state == QUEUE_NOT_FINITE;
+    if (queue->state != QUEUE_RUNS)
+        settle_copies(queue);
+
+    /* The lane is healthy, and the next task must find it idle. */
+    if (not_finite && queue->state != QUEUE_FAILED) {
+        for (struct counts *counts = queue->streams; counts < queue->streams + STREAM_COUNT;
+             counts++)
+            counts->queued = counts->placed = counts->sent;
+        queue->state = QUEUE_RUNS;
+        wait_for_all(queue);
+    }
+    return (struct progress){not_finite || queue->state == QUEUE_FAILED, not_finite,
                              queue->streams[STREAM_DOWN].retired, queue->findings};
-}
-
-struct queue *queue_open(const struct device *device, int threads) {
-    static struct queue only;
-    only = (struct queue){.device = device};
-    staging_begin(threads);
-    return &only;
-}
-
-CUresult queue_error(const struct queue *queue) {
-    return queue->not_finite ? CUDA_SUCCESS : queue->error;
 }

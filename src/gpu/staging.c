@@ -1,24 +1,15 @@
 #include "staging.h"
 
-#include "copy_threads.h"
 #include "merge.h"
-#include "src/agent/context.h"
 #include "src/base/finite.h"
 #include "src/base/trace.h"
 #include "stage.h"
-
-enum { CHUNKS_PER_PIECE = 32, QUEUE_CHUNKS = 2 * STREAM_STEPS * CHUNKS_PER_PIECE };
 
 /* Small chunks spread even a small call over many cores, whose caches the link reads in parallel.
  */
 #define LEAST_CHUNK_BYTES (16 * KIB / SCALE_DOWN)
 
-/* One entry for each chunk that is waiting. */
-static struct {
-    _Alignas(64) _Atomic int64_t head;
-    _Alignas(64) _Atomic int64_t tail;
-    _Atomic(struct copy *) chunks[QUEUE_CHUNKS];
-} queue;
+static _Atomic(struct staging *) listed;
 
 static void copy_chunk(struct copy *copy) {
     const struct transfer *transfer = &copy->step->transfer;
@@ -43,11 +34,11 @@ static void copy_chunk(struct copy *copy) {
     atomic_fetch_sub(&copy->unfinished, 1);
 }
 
-bool staging_help(void) {
-    int64_t head = queue.head;
-    while (head < queue.tail) {
-        struct copy *copy = queue.chunks[head % QUEUE_CHUNKS];
-        if (atomic_compare_exchange_weak(&queue.head, &head, head + 1)) {
+bool staging_help(struct staging *staging) {
+    int64_t head = staging->head;
+    while (head < staging->tail) {
+        struct copy *copy = staging->chunks[head % STAGING_CHUNKS];
+        if (atomic_compare_exchange_weak(&staging->head, &head, head + 1)) {
             copy_chunk(copy);
             return true;
         }
@@ -55,15 +46,35 @@ bool staging_help(void) {
     return false;
 }
 
-static bool has_backlog(void) {
-    return queue.tail - queue.head > 1;
+static bool help_any(void) {
+    bool helped = false;
+    for (struct staging *staging = listed; staging; staging = staging->next) {
+        if (staging->head >= staging->tail)
+            continue;
+        staging->helpers++;
+        while (staging_help(staging))
+            helped = true;
+        staging->helpers--;
+    }
+    return helped;
 }
 
-void staging_begin(int threads) {
-    workers_enlist(threads, (struct copy_work){staging_help, has_backlog});
+void staging_begin(struct staging *staging, struct copiers copiers) {
+    staging->copiers = copiers;
+    if (staging->is_listed || copiers.threads == 1)
+        return;
+    staging->is_listed = true;
+    staging->next = listed;
+    while (!atomic_compare_exchange_weak(&listed, &staging->next, staging))
+        continue;
 }
 
-void staging_submit(struct copy *copy, const struct step *step, char *pinned) {
+bool staging_has_room(const struct staging *staging) {
+    return staging->tail - staging->head <= STAGING_CHUNKS - CHUNKS_PER_PIECE;
+}
+
+void staging_submit(struct staging *staging, struct copy *copy, const struct step *step,
+                    char *pinned) {
     copy->step = step;
     copy->pinned = pinned;
     copy->chunk_columns = max64(ceil_div(step->transfer.columns, CHUNKS_PER_PIECE),
@@ -72,13 +83,22 @@ void staging_submit(struct copy *copy, const struct step *step, char *pinned) {
     copy->claimed = 0;
     copy->findings = 0;
     copy->unfinished = chunks;
-    int64_t tail = queue.tail;
+    int64_t tail = staging->tail;
     for (int i = 0; i < chunks; i++)
-        atomic_store_explicit(&queue.chunks[(tail + i) % QUEUE_CHUNKS], copy, memory_order_relaxed);
-    queue.tail = tail + chunks;
-    workers_wake();
+        atomic_store_explicit(&staging->chunks[(tail + i) % STAGING_CHUNKS], copy,
+                              memory_order_relaxed);
+    staging->tail = tail + chunks;
+    if (staging->copiers.threads > 1 && tail + chunks - staging->head > 1)
+        copy_threads_call(staging->copiers, help_any);
 }
 
-bool staging_is_done(const struct copy *copy) {
-    return copy->unfinished == 0;
+void staging_abandon(struct staging *staging) {
+    staging->head = staging->tail;
+    while (staging->helpers > 0)
+        sched_yield();
+}
+
+void staging_forget(struct staging *staging) {
+    staging->helpers = 0;
+    staging_abandon(staging);
 }

@@ -3,10 +3,10 @@
 #include <math.h>
 
 /* Fitted to bench/routing on Xeon hosts with an H200. */
-#define MEMBER_SECONDS 20e-6  /* driver calls for each member of a batch, or each slab */
-#define WAKE_SECONDS 40e-6    /* until the copy threads are all at work */
-#define SOLVE_SECONDS 40e-6   /* for each SOLVE_ORDER unknowns, one after another */
-#define SHARED_SECONDS 200e-6 /* waiting for the time slice of each other rank */
+#define MEMBER_SECONDS 20e-6 /* driver calls for each member of a batch, or each slab */
+#define WAKE_SECONDS 40e-6   /* until the copy threads are all at work */
+#define SOLVE_SECONDS 40e-6  /* for each SOLVE_ORDER unknowns, one after another */
+#define ISSUE_SECONDS 50e-6  /* of the agent, for the shortest call */
 #define THREAD_COPY_RATE 5e9
 #define HOST_COPY_RATE 70e9
 
@@ -80,11 +80,16 @@ static double kernel_seconds(const struct product *product, const struct gpu_cap
     return product_flops(&padded) / (peak * shape->efficiency / 100);
 }
 
-static double gpu_seconds(const struct product *product, const struct cpu_speed *cpu,
-                          const struct gpu_speed *gpu, const struct gpu_capacity *capacity) {
+/* How long a call takes alone, and how long it keeps other callers from the parts they share. */
+struct cost {
+    double alone, shared;
+};
+
+static struct cost gpu_cost(const struct product *product, const struct cpu_speed *cpu,
+                            const struct gpu_speed *gpu, const struct gpu_capacity *capacity) {
     struct plan plan;
     if (!plan_product(product, capacity, &plan))
-        return INFINITY;
+        return (struct cost){INFINITY, INFINITY};
     int64_t repeats[2] = {ceil_div(product->size[RIGHT], plan.block[RIGHT]),
                           ceil_div(product->size[LEFT], plan.block[LEFT])};
     struct traffic bytes = traffic_of(product, repeats);
@@ -99,18 +104,22 @@ static double gpu_seconds(const struct product *product, const struct cpu_speed 
         kernels += SOLVE_SECONDS * (double)ceil_div(product->depth, SOLVE_ORDER) *
                    (double)repeats[product_triangle(product)];
 
-    double transfers = larger(copies, link * gpu->sharers), compute = kernels * gpu->sharers;
-    return overlapped(transfers, compute) + passes * MEMBER_SECONDS;
+    double issuing = passes * MEMBER_SECONDS, memory = (bytes.up + bytes.down) / HOST_COPY_RATE;
+    return (struct cost){overlapped(larger(copies, link), kernels) + issuing,
+                         larger(larger(memory, link), kernels) + issuing};
 }
 
 double model_gpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu,
                          const struct gpu_speed *gpu, int64_t memory) {
     struct gpu_capacity capacity = model_capacity(gpu, memory);
-    double seconds = CALL_SECONDS + (cpu->copy_threads > 1 ? WAKE_SECONDS : 0) +
-                     SHARED_SECONDS * (gpu->sharers - 1);
+    struct cost total = {CALL_SECONDS + (cpu->copy_threads > 1 ? WAKE_SECONDS : 0), ISSUE_SECONDS};
     for (const struct product_group *group = batch->groups; group < batch->groups + batch->count;
-         group++)
-        if (!product_is_empty(&group->shape) && group->members > 0)
-            seconds += gpu_seconds(&group->shape, cpu, gpu, &capacity) * (double)group->members;
-    return seconds;
+         group++) {
+        if (product_is_empty(&group->shape) || group->members == 0)
+            continue;
+        struct cost cost = gpu_cost(&group->shape, cpu, gpu, &capacity);
+        total.alone += cost.alone * (double)group->members;
+        total.shared += cost.shared * (double)group->members;
+    }
+    return larger(total.alone, total.shared * gpu->sharers);
 }

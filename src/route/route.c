@@ -2,38 +2,54 @@
 
 #include <math.h>
 #include <pthread.h>
-#include <stdatomic.h>
 
+#include "cpus.h"
 #include "src/base/host.h"
 #include "src/base/log.h"
 #include "src/base/settings.h"
 #include "src/base/trace.h"
 #include "src/gpu/gpu.h"
 
-enum { MOST_COPY_THREADS = 16 }; /* more than it takes to fill the link */
+enum {
+    MOST_COPY_THREADS = 16, /* more than it takes to fill the link */
+    MOST_ASSUMED_SHARERS = 16,
+    MOST_PLANS = 3
+};
 
-const struct gpu_speed assumed_gpu = {&hopper_family, 132, 60e12, 2, 25e9, 1};
-
-/* Modelled nanoseconds: lost by not having started CUDA, and waiting for the GPU right now. */
-static _Atomic int64_t time_lost, time_queued;
+/* No agent is started for a call that even this GPU would not speed up. */
+static const struct gpu_speed best_gpu = {&hopper_family, 132, 67e12, 2, 51.2e9, 1};
 
 struct cpu_speed route_cpu_speed(const struct blas *blas) {
     const struct host *host = host_description();
+    const struct cpus *cpus = process_cpus();
     int asked = settings()->blas_threads;
     int threads = blas->count_threads ? blas->count_threads() : asked;
     threads = (int)clamp64(threads, 1, host->quota);
 
-    /* A BLAS that has been told to use fewer threads speaks for the program. */
-    int64_t copy_threads = settings()->threads;
+    /* A BLAS that has been told to use fewer threads speaks for the program. The agent needs one of
+     * many CPUs, or it would share with a copy thread. */
+    int64_t usable = min64(cpus->count, host->quota), copy_threads = settings()->threads;
     if (copy_threads == 0) {
         copy_threads = min64(MOST_COPY_THREADS, asked ? asked : INT32_MAX);
-        copy_threads = min64(copy_threads, blas->count_threads ? threads : INT32_MAX);
+        copy_threads = min64(copy_threads,
+                             blas->count_threads && !cpus->bound_by_openmp ? threads : INT32_MAX);
+        copy_threads = min64(copy_threads, usable - (usable > 4));
     }
     return (struct cpu_speed){
         .fp64_peak = host->core_peak * (double)min64(threads, host->cores),
         .threads = threads,
-        .copy_threads = (int)min64(copy_threads, min64(host->allowed, host->quota)),
+        .copy_threads = (int)min64(copy_threads, usable),
     };
+}
+
+/* A program that uses few of the machine's cores is often one of many. Routing may not look at the
+ * load, so a call goes to the GPU only if that pays even when the other cores do the same. */
+struct gpu_speed route_gpu_speed(const struct gpu_speed *gpu, const struct cpu_speed *cpu) {
+    const struct host *host = host_description();
+    int64_t callers = min64(host->online, host->quota) / max64(cpu->threads, cpu->copy_threads);
+    struct gpu_speed shared = *gpu;
+    shared.sharers = (int)max64(gpu->sharers, min64(callers, MOST_ASSUMED_SHARERS));
+    return shared;
 }
 
 int64_t route_memory_limit(void) {
@@ -44,115 +60,111 @@ int64_t route_memory_limit(void) {
 struct attempt {
     struct task *task;
     struct cpu_speed cpu;
-    double cpu_seconds; /* the time to beat */
+    double cpu_seconds; /* the time to beat; infinite if the GPU is forced */
+    struct seat *seat;
+    int cancel_state;
 };
 
-static double gpu_seconds(const struct attempt *attempt, const struct gpu_speed *gpu,
-                          int64_t memory) {
-    return attempt->task->kind->gpu_seconds(attempt->task, &attempt->cpu, gpu, memory);
-}
-
-static int64_t nanoseconds(double seconds) {
-    return seconds < 1e6 ? (int64_t)(seconds * 1e9) : (int64_t)1e15;
-}
-
-static enum reason start_gpu(bool forced) {
-    static atomic_flag explained = ATOMIC_FLAG_INIT;
-    enum reason reason = gpu_start(forced);
-    if (reason == REASON_NO_GPU && !atomic_flag_test_and_set(&explained))
-        (forced ? log_warning : log_note)("no GPU: %s", gpu_obstacle());
-    return reason;
-}
-
-/* CUDA starts once staying on the CPU has cost as much as a start, so no program can lose more
- * than that one start. */
-static enum reason decide(const struct attempt *attempt, double *seconds) {
-    if (attempt->cpu_seconds < CALL_SECONDS)
-        return REASON_SMALL;
-    if (gpu_status() != REASON_NONE) {
-        double gain =
-            attempt->cpu_seconds - gpu_seconds(attempt, &assumed_gpu, route_memory_limit());
-        if (gain <= 0)
-            return REASON_SMALL;
-        int64_t lost = nanoseconds(gain);
-        if (gpu_status() == REASON_NOT_STARTED &&
-            atomic_fetch_add(&time_lost, lost) + lost < nanoseconds(CUDA_START_SECONDS))
-            return REASON_NOT_STARTED;
-        enum reason reason = start_gpu(false);
-        if (reason != REASON_NONE)
-            return reason;
-    }
-    *seconds = gpu_seconds(attempt, &gpu_description()->speed, route_memory_limit());
-    if (*seconds >= attempt->cpu_seconds)
-        return REASON_SMALL;
-    return *seconds + 1e-9 * (double)time_queued < attempt->cpu_seconds ? REASON_NONE : REASON_BUSY;
+static bool pays(const struct attempt *attempt, const struct gpu_speed *gpu, int64_t memory) {
+    struct gpu_speed shared = route_gpu_speed(gpu, &attempt->cpu);
+    return isinf(attempt->cpu_seconds) ||
+           attempt->task->kind->gpu_seconds(attempt->task, &attempt->cpu, &shared, memory) <
+               attempt->cpu_seconds;
 }
 
 /* Plans as if the GPU were empty, and again only if the plan needs more than can be had. */
-static CUresult reserve(struct attempt *attempt, struct device *device) {
+static enum reason reserve(struct attempt *attempt, struct queue **queue) {
     struct task *task = attempt->task;
-    const struct gpu_speed *gpu = &gpu_description()->speed;
-    int64_t bytes =
-        task->kind->plan(task, model_capacity(gpu, route_memory_limit() - COUNTER_BYTES));
-    if (!bytes)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    if (bytes + COUNTER_BYTES <= device->memory_bytes)
-        return CUDA_SUCCESS;
-
-    int64_t budget;
-    CUresult result = device_budget(device, settings()->memory, &budget);
-    if (result != CUDA_SUCCESS)
-        return result;
-    if (bytes + COUNTER_BYTES > budget) {
-        bytes = task->kind->plan(task, model_capacity(gpu, budget - COUNTER_BYTES));
-        if (!bytes || gpu_seconds(attempt, gpu, budget) > attempt->cpu_seconds)
-            return CUDA_ERROR_OUT_OF_MEMORY;
+    const struct gpu_speed *gpu = &gpu_greeting(attempt->seat)->gpu.speed;
+    struct copiers copiers = {attempt->cpu.copy_threads, &process_cpus()->set};
+    int64_t memory = route_memory_limit();
+    enum reason reason = REASON_MEMORY;
+    for (int plans = 0; plans < MOST_PLANS && reason == REASON_MEMORY; plans++) {
+        if (!pays(attempt, gpu, memory))
+            return plans ? REASON_MEMORY : REASON_SMALL;
+        int64_t bytes = task->kind->plan(task, model_capacity(gpu, memory));
+        if (!bytes)
+            break;
+        reason = gpu_reserve(attempt->seat, bytes, copiers, &memory, queue);
     }
-    return device_reserve(device, bytes + COUNTER_BYTES, budget);
+    return reason;
+}
+
+/* A failure is told once. A missing GPU is nothing to complain of unless it was asked for. */
+static void explain(const struct verdict *verdict) {
+    static atomic_flag told_failure = ATOMIC_FLAG_INIT, told_obstacle = ATOMIC_FLAG_INIT;
+    if (verdict->reason == REASON_NONE || !*verdict->obstacle.text)
+        return;
+    if (verdict->reason == REASON_FAILED && !atomic_flag_test_and_set(&told_failure))
+        log_warning("the GPU failed (%s); calls are computed on the CPU until it works again",
+                    verdict->obstacle.text);
+    if (verdict->reason != REASON_FAILED && !atomic_flag_test_and_set(&told_obstacle))
+        (settings()->mode == MODE_GPU ? log_warning : log_note)("no GPU: %s",
+                                                                verdict->obstacle.text);
 }
 
 static struct outcome carry_out(struct attempt *attempt) {
-    static atomic_flag warned = ATOMIC_FLAG_INIT;
     struct task *task = attempt->task;
-    struct device *device;
-    enum reason reason = gpu_acquire(&device);
-    if (reason != REASON_NONE)
-        return (struct outcome){reason, false};
-    CUresult result = reserve(attempt, device);
-    if (result != CUDA_SUCCESS)
-        return (struct outcome){gpu_release(result), false};
-
-    struct queue *queue = queue_open(device, attempt->cpu.copy_threads);
-    enum reason declined = task->kind->run(task, queue);
-    struct progress progress = queue_drain(queue);
-    if (queue_error(queue) == CUDA_ERROR_OUT_OF_MEMORY && !atomic_flag_test_and_set(&warned))
-        log_warning("the GPU ran out of memory during a call, which is finished on the CPU");
-    reason = gpu_release(queue_error(queue));
-    if (progress.not_finite && reason == REASON_NONE)
-        reason = REASON_VALUES;
-    return (struct outcome){progress.failed ? reason : declined,
-                            task->kind->finish(task, &progress)};
+    struct queue *queue = NULL;
+    struct progress progress = {0};
+    enum reason reason = gpu_enter(&attempt->seat);
+    if (reason == REASON_NONE)
+        reason = reserve(attempt, &queue);
+    if (queue) {
+        trace_begin(task->name);
+        reason = task->kind->run(task, queue);
+        progress = queue_drain(queue);
+        trace_end();
+    }
+    if (progress.failed)
+        reason = progress.not_finite ? REASON_VALUES : REASON_FAILED;
+    struct seat *seat = attempt->seat;
+    if (seat) {
+        explain(&gpu_greeting(seat)->verdict);
+        attempt->seat = NULL;
+        gpu_leave(seat);
+    }
+    return (struct outcome){reason, queue && task->kind->finish(task, &progress)};
 }
 
-static struct outcome choose_and_run(struct task *task) {
-    struct attempt attempt = {task, route_cpu_speed(task->blas), .cpu_seconds = INFINITY};
-    double seconds = 0;
-    bool forced = settings()->mode == MODE_GPU;
-    if (!forced)
-        attempt.cpu_seconds = task->kind->cpu_seconds(task, &attempt.cpu);
-    enum reason reason = forced ? start_gpu(true) : decide(&attempt, &seconds);
-    if (reason != REASON_NONE)
-        return (struct outcome){reason, false};
+static void abandon(void *given) {
+    struct attempt *attempt = given;
+    if (attempt->seat)
+        gpu_abandon(attempt->seat);
+    pthread_setcancelstate(attempt->cancel_state, NULL);
+}
 
-    trace_begin(task->name);
-    time_queued += nanoseconds(seconds);
-    struct outcome outcome = carry_out(&attempt);
-    time_queued -= nanoseconds(seconds);
-    trace_end();
+/* glibc's older clean-up handlers, unlike today's, also run when longjmp passes them. That is how
+ * a signal handler leaves a call that takes too long. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*run)(void *),
+                           void *given);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Not for AddressSanitizer to move off the stack: longjmp goes by the handler's address. */
+__attribute__((no_sanitize("address"))) static struct outcome
+carry_out_guarded(struct attempt *attempt) {
+    struct _pthread_cleanup_buffer handler;
+    _pthread_cleanup_push(&handler, abandon, attempt);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &attempt->cancel_state);
+    struct outcome outcome = carry_out(attempt);
+    pthread_setcancelstate(attempt->cancel_state, NULL);
+    _pthread_cleanup_pop(&handler, false);
     return outcome;
 }
 
-/* Copy threads and the caller must round alike, and a cancelled thread must not keep the GPU. */
+static struct outcome choose(struct task *task) {
+    struct attempt attempt = {task, route_cpu_speed(task->blas), .cpu_seconds = INFINITY,
+                              .cancel_state = PTHREAD_CANCEL_ENABLE};
+    if (settings()->mode != MODE_GPU)
+        attempt.cpu_seconds = task->kind->cpu_seconds(task, &attempt.cpu);
+    if (attempt.cpu_seconds < CALL_SECONDS || !pays(&attempt, &best_gpu, route_memory_limit()))
+        return (struct outcome){REASON_SMALL, false};
+    return carry_out_guarded(&attempt);
+}
+
+/* Copy threads and the caller must round alike. */
 struct outcome route(struct task *task) {
     if (settings()->mode == MODE_CPU)
         return (struct outcome){REASON_MODE, false};
@@ -162,11 +174,8 @@ struct outcome route(struct task *task) {
         return (struct outcome){REASON_ROUNDING, false};
     if (task->empty)
         return (struct outcome){REASON_EMPTY, false};
-    int cancel_state;
     unsigned float_state = host_enter_default_float_state();
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    struct outcome outcome = choose_and_run(task);
-    pthread_setcancelstate(cancel_state, NULL);
+    struct outcome outcome = choose(task);
     host_restore_float_state(float_state);
     host_raise_exceptions(task->exceptions);
     return outcome;

@@ -4,17 +4,15 @@
 
 #include "task.h"
 
-#define CUDA_START_SECONDS 0.4
-
-/* What to expect of a GPU that has not been started. */
-extern const struct gpu_speed assumed_gpu;
-
 struct outcome route(struct task *task);
 
-/* The CPU as the model sees it, for a program that uses this BLAS. */
+/* The CPU as the models see it, for a program that uses this BLAS. */
 struct cpu_speed route_cpu_speed(const struct blas *blas);
 
-/* The memory that the model may count on. */
+/* And a GPU, for such a program. */
+struct gpu_speed route_gpu_speed(const struct gpu_speed *gpu, const struct cpu_speed *cpu);
+
+/* The memory that the models may count on. */
 int64_t route_memory_limit(void);
 
 #endif

@@ -1,43 +1,34 @@
-/* The driver's entry points: state, checks and planted failures. */
+/* The driver's entry points: state, checks and planted faults. */
 #pragma GCC visibility push(default)
 #include "standin.h"
 #pragma GCC visibility pop
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "internal.h"
 #include "kernels/kernels.h"
+#include "memory.h"
+#include "streams.h"
 #include "tests/support/random.h"
 
-enum { PAGE = 4096, CONTEXT_DEPTH = 8 };
-
-struct span {
-    char *start;
-    size_t bytes;
-};
+enum { CONTEXT_BYTES = 256 << 10 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct standin_counts counts;
-static struct span memory, pinned;
+static struct standin_state unwatched, *state;
 static struct random order;
 static pid_t owner;
-static bool exited, active;
-static unsigned long long context_id;
-static int64_t failing_call = -1;
-static CUresult planted_error;
-static bool planted_sticky;
-static void (*launch_hook)(void);
+static int retained;
+static int64_t memory;
+static CUresult sticky_error;
+static _Thread_local CUcontext current;
 
-static _Thread_local CUcontext contexts[CONTEXT_DEPTH];
-static _Thread_local int depth;
-static _Thread_local CUstreamCaptureMode capture_mode;
-
-#define PRIMARY ((CUcontext)&context_id)
+#define PRIMARY ((CUcontext)&retained)
 
 static int setting(const char *name, int fallback) {
     const char *text = getenv(name);
@@ -58,27 +49,58 @@ static void require(bool condition, const char *otherwise) {
         standin_misuse(otherwise);
 }
 
+static struct standin_state *map_state(int file) {
+    void *mapped = mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return mapped == MAP_FAILED ? &unwatched : mapped;
+}
+
+struct standin_state *standin_watch(void) {
+    char name[] = "standin-XXXXXX";
+    int file = mkstemp(name);
+    char *path = realpath(name, NULL);
+    require(path && !ftruncate(file, sizeof *state) && !setenv("STANDIN_STATE", path, 1),
+            "no file for the state");
+    free(path);
+    return map_state(file);
+}
+
+static void report(const char *name, int64_t value) {
+    const char *path = getenv("STANDIN_REPORT");
+    FILE *file = path ? fopen(path, "a") : NULL;
+    if (file) {
+        fprintf(file, "%s=%lld\n", name, (long long)value);
+        fclose(file);
+    }
+}
+
+static CUresult meet_fault(const struct standin_fault *fault) {
+    state->up_before_fault = state->bytes_up;
+    state->down_before_fault = state->bytes_down;
+    state->faults++;
+    if (fault->signal)
+        kill(fault->target ? fault->target : getpid(), fault->signal);
+    if (fault->sticky) {
+        sticky_error = fault->error;
+        streams_halt();
+    }
+    return fault->error;
+}
+
 static CUresult enter(const char *name, bool needs_context) {
-    require(!owner || owner == getpid(), "CUDA was used in a forked child");
     pthread_mutex_lock(&lock);
-    require(!exited, "CUDA was used after its clean-up at exit");
-    const char *failing = getenv("STANDIN_FAIL");
-    int64_t call = counts.calls++;
+    const char *failing = getenv("STANDIN_FAIL"), *watched = getenv("STANDIN_STATE");
+    if (!state)
+        state = map_state(watched ? open(watched, O_RDWR | O_CLOEXEC) : -1);
+    if (owner && owner != getpid())
+        return CUDA_ERROR_NOT_INITIALIZED; /* as in the fork of a process that has used CUDA */
     if (failing && strstr(name, failing) == name)
         return (CUresult)setting("STANDIN_ERROR", CUDA_ERROR_OUT_OF_MEMORY);
-    if (call == failing_call || (planted_sticky && call > failing_call)) {
-        counts.failures++;
-        counts.up_before_failure = counts.bytes_up;
-        counts.down_before_failure = counts.bytes_down;
-        if (planted_sticky)
-            streams_abandon(false);
-        return planted_error;
-    }
-    if (needs_context) {
-        require(active && depth > 0 && contexts[depth - 1] == PRIMARY, "no context is current");
-        require(capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED, "stream capture is not relaxed");
-    }
-    return CUDA_SUCCESS;
+    if (sticky_error)
+        return sticky_error;
+    require(!needs_context || (retained && current == PRIMARY), "no context is current");
+    state->agent = getpid();
+    return ++state->calls == state->fault.call ? meet_fault(&state->fault) : CUDA_SUCCESS;
 }
 
 /* The body runs under the lock unless the call is made to fail, and may set `result`. */
@@ -90,27 +112,9 @@ static CUresult enter(const char *name, bool needs_context) {
     pthread_mutex_unlock(&lock);                                                                   \
     return result
 
-static void at_exit(void) {
-    if (owner != getpid())
-        return;
-    pthread_mutex_lock(&lock);
-    exited = true;
-    const char *path = getenv("STANDIN_REPORT");
-    FILE *file = path ? fopen(path, "a") : NULL;
-    if (file) {
-        fprintf(file, "launches=%lld peak=%lld device=%d\n", (long long)counts.launches,
-                (long long)counts.peak_memory, counts.device);
-        fclose(file);
-    }
-    pthread_mutex_unlock(&lock);
-}
-
 static CUresult start(void) {
-    if (!owner) {
-        owner = getpid();
-        order.state = (uint64_t)setting("STANDIN_SEED", 1);
-        atexit(at_exit);
-    }
+    owner = getpid();
+    order.state = (uint64_t)setting("STANDIN_SEED", 1);
     return setting("STANDIN_DEVICES", 1) ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
@@ -124,6 +128,9 @@ static int attribute(CUdevice_attribute which) {
         return setting("STANDIN_FP64_RATIO", 2);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         return 4; /* few and fast, so that small products have whole waves and split tails */
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE:
+        return setting("STANDIN_EXCLUSIVE", 0) ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS
+                                               : CU_COMPUTEMODE_DEFAULT;
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
         return 20000000;
     default:
@@ -132,39 +139,29 @@ static int attribute(CUdevice_attribute which) {
 }
 
 static size_t free_bytes(void) {
-    return ((size_t)setting("STANDIN_FREE_MIB", 4096) << 20) - memory.bytes;
+    int64_t bytes =
+        ((int64_t)setting("STANDIN_FREE_MIB", 4096) << 20) - memory - state->taken_by_others;
+    return bytes > 0 ? (size_t)bytes : 0;
 }
 
-/* Poisoned with NaNs, between two pages that fault. */
-static CUresult allocate(CUdeviceptr *address, size_t bytes) {
-    require(!memory.start, "device memory leaks");
-    if (bytes > free_bytes())
+static CUresult retain(CUcontext *context, CUdevice device) {
+    if (!retained && free_bytes() < CONTEXT_BYTES)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    bytes = (bytes + PAGE - 1) / PAGE * PAGE;
-    char *pages =
-        mmap(NULL, bytes + 2 * (size_t)PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memory = (struct span){pages + PAGE, bytes};
-    mprotect(memory.start, bytes, PROT_READ | PROT_WRITE);
-    memset(memory.start, 0xff, bytes);
-    counts.memory = (int64_t)bytes;
-    if (counts.memory > counts.peak_memory)
-        counts.peak_memory = counts.memory;
-    *address = (CUdeviceptr)memory.start;
+    retained++;
+    state->contexts++;
+    report("device", device);
+    *context = PRIMARY;
     return CUDA_SUCCESS;
 }
 
-static void release(void) {
-    if (memory.start)
-        munmap(memory.start - PAGE, memory.bytes + 2 * (size_t)PAGE);
-    memory = (struct span){0};
-    counts.memory = 0;
-}
-
-static void check_copy(const char *address, size_t extent, const char *host, size_t bytes) {
-    require(address >= memory.start && address + extent <= memory.start + memory.bytes,
-            "a copy leaves device memory");
-    require(host >= pinned.start && host + bytes <= pinned.start + pinned.bytes,
-            "a copy leaves pinned memory");
+static CUresult allocate(CUdeviceptr *address, size_t bytes) {
+    if (bytes > free_bytes())
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = (CUdeviceptr)memory_allocate(bytes);
+    state->memory = memory += (int64_t)bytes;
+    if (memory > state->peak_memory)
+        report("peak", state->peak_memory = memory);
+    return CUDA_SUCCESS;
 }
 
 static CUresult find_kernel(CUfunction *function, const char *name) {
@@ -176,13 +173,6 @@ static CUresult find_kernel(CUfunction *function, const char *name) {
     return CUDA_ERROR_NOT_FOUND;
 }
 
-static void reset(void) {
-    streams_abandon(true);
-    release();
-    pinned = (struct span){0};
-    active = false;
-}
-
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 /* clang-format off */
 CUresult cuInit(unsigned flags) { CALL(false, require(!flags, "flags"); result = start()); }
@@ -192,48 +182,49 @@ CUresult cuDeviceGet(CUdevice *device, int index) { CALL(false, *device = index)
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) { CALL(false, snprintf(name, (size_t)size, "Stand-in %d", device)); }
 CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice device) { CALL(false, snprintf(id, (size_t)size, "FFFF:00:%02X.0", device)); }
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) { CALL(false, *value = attribute(which)); }
-CUresult cuDevicePrimaryCtxRelease(CUdevice device) { CALL(false, reset()); }
-CUresult cuDevicePrimaryCtxReset(CUdevice device) { CALL(false, reset()); }
-CUresult cuCtxPushCurrent(CUcontext context) { CALL(false, contexts[depth++] = context); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) { CALL(false, result = retain(context, device)); }
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) { CALL(false, require(retained-- > 0, "released a context twice")); }
+CUresult cuCtxSetCurrent(CUcontext context) { current = context; return CUDA_SUCCESS; }
 CUresult cuModuleLoadData(CUmodule *module, const void *image) { CALL(true, *module = (CUmodule)image); }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { CALL(true, result = find_kernel(function, name)); }
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { CALL(true, require(value <= 64 << 10, "more shared memory than Turing has")); }
-CUresult cuEventCreate(CUevent *event, unsigned flags) { CALL(true, *event = (CUevent)event_create()); }
+CUresult cuEventCreate(CUevent *event, unsigned flags) { CALL(true, state->objects++; *event = (CUevent)event_create()); }
+CUresult cuEventDestroy(CUevent event) { CALL(true, state->objects--; event_destroy((void *)event)); }
 CUresult cuEventRecord(CUevent event, CUstream stream) { CALL(true, stream_record((void *)stream, (void *)event)); }
-CUresult cuEventQuery(CUevent event) { CALL(true, result = event_poll((void *)event) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY); }
+CUresult cuStreamDestroy(CUstream stream) { CALL(true, state->objects--; stream_destroy((void *)stream)); }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { CALL(true, stream_wait((void *)stream, (void *)event)); }
-CUresult cuStreamSynchronize(CUstream stream) { CALL(true, stream_drain((void *)stream)); }
-CUresult cuMemGetInfo(size_t *available, size_t *total) { CALL(true, *available = free_bytes(); *total = *available + memory.bytes); }
+CUresult cuStreamQuery(CUstream stream) { CALL(true, result = stream_is_idle((void *)stream) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY); }
+CUresult cuMemGetInfo(size_t *available, size_t *total) { CALL(true, *available = free_bytes(); *total = *available + (size_t)memory); }
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) { CALL(true, result = allocate(address, bytes)); }
+CUresult cuMemFree(CUdeviceptr address) { CALL(true, state->memory = memory -= (int64_t)memory_release(DEVICE_MEMORY, (char *)address)); }
+CUresult cuMemHostRegister(void *start, size_t bytes, unsigned flags) { CALL(true, state->pinned += (int64_t)bytes; memory_pin(start, bytes)); }
+CUresult cuMemHostUnregister(void *start) { CALL(true, state->pinned -= (int64_t)memory_release(PINNED_MEMORY, start)); }
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *start, unsigned flags) { CALL(true, *address = (CUdeviceptr)start); }
 /* clang-format on */
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-    CALL(false, *context = PRIMARY; context_id += !active; active = true; counts.device = device);
-}
-
-CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
-    CALL(false, *id = context_id; result = active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED);
-}
-
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) {
-    CALL(true, require(flags == CU_STREAM_NON_BLOCKING, "a stream would block the program's");
-         *stream = (CUstream)stream_create());
+    CALL(true, require(flags == CU_STREAM_NON_BLOCKING, "a stream would block others");
+         state->objects++; *stream = (CUstream)stream_create());
 }
 
-CUresult cuMemFree(CUdeviceptr address) {
-    CALL(true, require(address == (CUdeviceptr)memory.start, "freed what was not allocated");
-         require(streams_are_idle(), "freed memory that is in use"); release());
+CUresult cuStreamSynchronize(CUstream stream) {
+    stream_drain((void *)stream);
+    CALL(true, (void)0);
 }
 
-CUresult cuMemHostRegister(void *start, size_t bytes, unsigned flags) {
-    CALL(true, require(!pinned.start, "pinned memory leaks"); pinned = (struct span){start, bytes});
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr word, cuuint32_t value, unsigned flags) {
+    CALL(true, require(memory_holds(PINNED_MEMORY, (char *)word, sizeof value), "a stray write");
+         stream_write((void *)stream, (uint32_t *)word, value));
 }
 
 static void copy(bool up, struct copy_2d copy, CUstream stream) {
     size_t pitch = up ? copy.to_pitch : copy.from_pitch, bytes = copy.width * copy.columns;
-    check_copy(up ? copy.to : copy.from, pitch * (copy.columns - 1) + copy.width,
-               up ? copy.from : copy.to, bytes);
-    *(up ? &counts.bytes_up : &counts.bytes_down) += (int64_t)bytes;
+    require(memory_holds(DEVICE_MEMORY, up ? copy.to : copy.from,
+                         pitch * (copy.columns - 1) + copy.width),
+            "a copy leaves device memory");
+    require(memory_holds(PINNED_MEMORY, up ? copy.from : copy.to, bytes),
+            "a copy leaves pinned memory");
+    *(up ? &state->bytes_up : &state->bytes_down) += (int64_t)bytes;
     stream_copy((void *)stream, copy);
 }
 
@@ -267,37 +258,17 @@ static void launch(const struct kernel *kernel, const void *args, const CUlaunch
     require(grid.x > 0 && grid.y > 0 && grid.y < 65536, "a grid of impossible size");
     require(!grid.together || config->attrs->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
             "Turing has no clusters");
-    counts.launches++;
+    state->launches++;
     if (strstr(kernel->name, "multiply"))
-        counts.split_launches += ((const struct multiply_args *)args)->slices > 1;
+        state->split_launches += ((const struct multiply_args *)args)->slices > 1;
     stream_launch((void *)config->hStream, kernel, args, grid);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **args,
                           void **extra) {
-    void (*hook)(void) = __atomic_exchange_n(&launch_hook, NULL, __ATOMIC_SEQ_CST);
-    if (hook)
-        hook();
+    while ((state->is_holding = state->holds_launches))
+        usleep(1000);
     CALL(true, launch((const struct kernel *)function, args[0], config));
-}
-
-/* These only touch the thread's own state, and in a real driver outlive a sticky error. */
-CUresult cuCtxPopCurrent(CUcontext *context) {
-    require(depth > 0, "popped a context that was never pushed");
-    *context = contexts[--depth];
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetCurrent(CUcontext *context) {
-    *context = depth ? contexts[depth - 1] : NULL;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
-    CUstreamCaptureMode old = capture_mode;
-    capture_mode = *mode;
-    *mode = old;
-    return CUDA_SUCCESS;
 }
 
 CUresult cuGetErrorName(CUresult error, const char **name) {
@@ -305,20 +276,3 @@ CUresult cuGetErrorName(CUresult error, const char **name) {
     return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
-
-struct standin_counts standin_counts(void) {
-    pthread_mutex_lock(&lock);
-    struct standin_counts now = counts;
-    pthread_mutex_unlock(&lock);
-    return now;
-}
-
-void standin_fail_after(int64_t calls, CUresult error, bool sticky) {
-    failing_call = counts.calls + calls;
-    planted_error = error;
-    planted_sticky = sticky;
-}
-
-void standin_on_launch(void (*hook)(void)) {
-    __atomic_store_n(&launch_hook, hook, __ATOMIC_SEQ_CST);
-}

@@ -40,30 +40,6 @@ void fibers_use_static_shared(void);
 uint64_t standin_random(void);
 __attribute__((noreturn)) void standin_misuse(const char *what);
 
-struct stream;
-struct event;
-
-struct stream *stream_create(void);
-struct event *event_create(void);
-/* Without a source, it writes zeros. */
-struct copy_2d {
-    char *to;
-    const char *from;
-    size_t width, columns, to_pitch, from_pitch;
-};
-
-void stream_copy(struct stream *stream, struct copy_2d copy);
-void stream_launch(struct stream *stream, const struct kernel *kernel, const void *args,
-                   struct grid grid);
-void stream_record(struct stream *stream, struct event *event);
-void stream_wait(struct stream *stream, const struct event *event);
-void stream_drain(struct stream *stream);
-int event_poll(const struct event *event);
-int streams_are_idle(void);
-
-/* Drops all pending work. With `destroy`, streams and events made so far become invalid. */
-void streams_abandon(int destroy);
-
 #ifdef __cplusplus
 }
 #endif

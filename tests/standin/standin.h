@@ -1,14 +1,15 @@
-/* A test-only libcuda.so.1. It runs the portable kernels' own source on the CPU, defers stream
- * work and runs it in seeded legal orders, and aborts on any misuse of the driver.
+/* A test-only libcuda.so.1. It runs the portable kernels' own source on the CPU, runs stream work
+ * in random legal orders, and aborts on any misuse of the driver.
  *
  *   STANDIN_SEED        the order of stream work
  *   STANDIN_DEVICES     how many GPUs (1)
  *   STANDIN_CAPABILITY  their compute capability (75)
  *   STANDIN_FP64_RATIO  FP32 speed over FP64 speed (2)
+ *   STANDIN_EXCLUSIVE   1 for a GPU that admits one process
  *   STANDIN_FREE_MIB    free device memory (4096)
  *   STANDIN_VERSION     the driver's CUDA version
  *   STANDIN_FAIL        a function that always fails, with STANDIN_ERROR (out of memory)
- *   STANDIN_REPORT      a file that gets a line of counts at exit
+ *   STANDIN_REPORT      a file that gets a line for each context, and each peak of memory
  */
 #ifndef STANDIN_H
 #define STANDIN_H
@@ -16,20 +17,31 @@
 #include <cuda.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
-struct standin_counts {
-    int64_t calls, failures, launches, split_launches;
-    int64_t bytes_up, bytes_down, memory, peak_memory;
-    int64_t up_before_failure, down_before_failure;
-    int device;
+struct standin_fault {
+    int64_t call; /* the number of the driver call that meets it, from 1; zero for none */
+    CUresult error;
+    bool sticky;  /* all later calls in that process fail too */
+    int signal;   /* if not zero, this is sent instead */
+    pid_t target; /* zero for the agent itself */
 };
 
-struct standin_counts standin_counts(void);
+struct standin_state {
+    _Atomic int64_t calls, faults, launches, split_launches, bytes_up, bytes_down;
+    _Atomic int64_t up_before_fault, down_before_fault;
+    _Atomic int64_t memory, peak_memory, pinned, objects; /* streams and events */
+    _Atomic int64_t contexts;
+    _Atomic pid_t agent; /* the latest process to start the driver */
 
-/* Fails the driver call that comes after `calls` more, and if `sticky` all that follow. */
-void standin_fail_after(int64_t calls, CUresult error, bool sticky);
+    /* For the test to set. */
+    _Atomic int64_t taken_by_others; /* bytes of device memory */
+    _Atomic bool holds_launches, is_holding;
+    struct standin_fault fault;
+};
 
-/* Calls `hook` at the next launch, with no lock held. */
-void standin_on_launch(void (*hook)(void));
+/* The driver runs in the agent. This makes a new state, which the agents that this process and
+ * its children start from now on will share with it. */
+struct standin_state *standin_watch(void);
 
 #endif

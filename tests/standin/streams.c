@@ -1,12 +1,15 @@
-/* Streams and events. Work runs only when the host polls, and one stream is often starved for a
- * long while, so a missing wait reorders something that matters. */
+/* One stream is often starved for a long while, so a missing wait reorders something that matters.
+ */
+#include "streams.h"
+
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "internal.h"
+enum { MOST_STREAMS = 2048, MOST_ARGS_BYTES = 512, STARVING_MICROSECONDS = 100 };
 
-enum { MOST_STREAMS = 64, MOST_EVENTS = 8192 };
-
+/* Counts go on when a stream's place is reused, so an old point stays in the past. */
 struct point {
     struct stream *stream;
     int64_t count; /* of operations in it */
@@ -16,12 +19,14 @@ struct operation {
     struct operation *next;
     struct point after;
     struct copy_2d copy;
+    uint32_t *word, value;
     const struct kernel *kernel;
     struct grid grid;
-    _Alignas(16) char args[256];
+    _Alignas(16) char args[MOST_ARGS_BYTES];
 };
 
 struct stream {
+    bool exists;
     struct operation *first, *last;
     int64_t queued, done;
 };
@@ -30,111 +35,175 @@ struct event {
     struct point point;
 };
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t work_came = PTHREAD_COND_INITIALIZER, work_done = PTHREAD_COND_INITIALIZER;
 static struct stream streams[MOST_STREAMS];
-static struct event events[MOST_EVENTS];
-static int stream_count, event_count, first_live_stream;
+static int stream_count;
+static bool halted;
 
-struct stream *stream_create(void) {
-    if (stream_count == MOST_STREAMS)
-        standin_misuse("streams leak");
-    return &streams[stream_count++];
+static bool can_run(const struct stream *stream) {
+    const struct operation *first = stream->first;
+    return first && (!first->after.stream || first->after.stream->done >= first->after.count);
 }
 
-struct event *event_create(void) {
-    if (event_count == MOST_EVENTS)
-        standin_misuse("events leak");
-    return &events[event_count++];
-}
-
-static struct operation *append(struct stream *stream) {
-    if (stream < &streams[first_live_stream])
-        standin_misuse("a stream was used after its context was reset");
-    struct operation *operation = calloc(1, sizeof *operation);
-    *(stream->first ? &stream->last->next : &stream->first) = operation;
-    stream->queued++;
-    return stream->last = operation;
-}
-
-void stream_copy(struct stream *stream, struct copy_2d copy) {
-    *append(stream) = (struct operation){.copy = copy};
-}
-
-void stream_launch(struct stream *stream, const struct kernel *kernel, const void *args,
-                   struct grid grid) {
-    struct operation *operation = append(stream);
-    *operation = (struct operation){.kernel = kernel, .grid = grid};
-    memcpy(operation->args, args, kernel->args_bytes);
-}
-
-void stream_record(struct stream *stream, struct event *event) {
-    event->point = (struct point){stream, stream->queued};
-}
-
-void stream_wait(struct stream *stream, const struct event *event) {
-    append(stream)->after = event->point;
-}
-
-static int is_past(struct point point) {
-    return !point.stream || point.stream->done >= point.count;
-}
-
-static void pop(struct stream *stream) {
-    struct operation *operation = stream->first;
-    stream->first = operation->next;
-    stream->done++;
-    free(operation);
-}
-
-static void step(struct stream *stream) {
-    struct operation *operation = stream->first;
-    if (!operation || !is_past(operation->after))
-        return;
+static void run(const struct operation *operation) {
+    const struct copy_2d *copy = &operation->copy;
     if (operation->kernel)
         fibers_launch(operation->kernel, operation->args, operation->grid);
-    const struct copy_2d *copy = &operation->copy;
+    if (operation->word)
+        __atomic_store_n(operation->word, operation->value, __ATOMIC_RELEASE);
     for (size_t j = 0; j < copy->columns; j++) {
         if (copy->from)
             memcpy(copy->to + j * copy->to_pitch, copy->from + j * copy->from_pitch, copy->width);
         else
             memset(copy->to, 0, copy->width);
     }
-    pop(stream);
 }
 
-static void make_progress(void) {
-    static int starved;
-    int live = stream_count - first_live_stream;
-    if (standin_random() % 24 == 0)
-        starved = (int)(standin_random() % (uint64_t)(live + 1));
-    for (uint64_t steps = standin_random() % 12; steps > 0; steps--) {
-        int chosen = (int)(standin_random() % (uint64_t)live);
-        if (chosen != starved)
-            step(&streams[first_live_stream + chosen]);
+static void step(struct stream *stream) {
+    struct operation *operation = stream->first;
+    bool runs = !halted;
+    pthread_mutex_unlock(&lock);
+    if (runs)
+        run(operation);
+    pthread_mutex_lock(&lock);
+    stream->first = operation->next;
+    stream->done++;
+    free(operation);
+    if (!stream->first)
+        pthread_cond_broadcast(&work_done);
+}
+
+static struct stream *choose(const struct stream *starved) {
+    uint64_t first = standin_random();
+    for (int i = 0; i < stream_count; i++) {
+        struct stream *stream = &streams[(first + (uint64_t)i) % (uint64_t)stream_count];
+        if (stream != starved && can_run(stream))
+            return stream;
     }
+    return NULL;
 }
 
-int event_poll(const struct event *event) {
-    if (!is_past(event->point))
-        make_progress();
-    return is_past(event->point);
+/* A starved stream runs when nothing else can, and at times only after others had time to come. */
+static void *be_the_gpu(void *unused) {
+    (void)unused;
+    struct stream *starved = NULL;
+    pthread_mutex_lock(&lock);
+    for (;;) {
+        if (standin_random() % 24 == 0)
+            starved = &streams[standin_random() % (uint64_t)(stream_count + 1) % MOST_STREAMS];
+        struct stream *chosen = choose(starved);
+        if (!chosen && starved && can_run(starved) && standin_random() % 4 == 0) {
+            pthread_mutex_unlock(&lock);
+            usleep(STARVING_MICROSECONDS);
+            pthread_mutex_lock(&lock);
+        } else if (chosen || (chosen = choose(NULL))) {
+            step(chosen);
+        } else {
+            pthread_cond_wait(&work_came, &lock);
+        }
+    }
+    return NULL;
+}
+
+struct stream *stream_create(void) {
+    pthread_mutex_lock(&lock);
+    pthread_t gpu;
+    if (stream_count == 0 && (pthread_create(&gpu, NULL, be_the_gpu, NULL) || pthread_detach(gpu)))
+        standin_misuse("no thread for the GPU");
+    struct stream *stream = streams;
+    while (stream->exists)
+        if (++stream == streams + MOST_STREAMS)
+            standin_misuse("streams leak");
+    stream->exists = true;
+    stream_count += stream == streams + stream_count;
+    pthread_mutex_unlock(&lock);
+    return stream;
+}
+
+void stream_destroy(struct stream *stream) {
+    stream_drain(stream);
+    pthread_mutex_lock(&lock);
+    stream->exists = false;
+    pthread_mutex_unlock(&lock);
+}
+
+struct event *event_create(void) {
+    return calloc(1, sizeof(struct event));
+}
+
+void event_destroy(struct event *event) {
+    free(event);
+}
+
+static void append(struct stream *stream, const struct operation *given) {
+    struct operation *operation = malloc(sizeof *operation);
+    *operation = *given;
+    pthread_mutex_lock(&lock);
+    if (!stream->exists)
+        standin_misuse("a stream was used after it was destroyed");
+    *(stream->first ? &stream->last->next : &stream->first) = operation;
+    stream->last = operation;
+    stream->queued++;
+    pthread_mutex_unlock(&lock);
+    pthread_cond_signal(&work_came);
+}
+
+void stream_copy(struct stream *stream, struct copy_2d copy) {
+    append(stream, &(struct operation){.copy = copy});
+}
+
+void stream_launch(struct stream *stream, const struct kernel *kernel, const void *args,
+                   struct grid grid) {
+    struct operation operation = {.kernel = kernel, .grid = grid};
+    memcpy(operation.args, args, kernel->args_bytes);
+    append(stream, &operation);
+}
+
+void stream_write(struct stream *stream, uint32_t *word, uint32_t value) {
+    append(stream, &(struct operation){.word = word, .value = value});
+}
+
+void stream_record(struct stream *stream, struct event *event) {
+    pthread_mutex_lock(&lock);
+    event->point = (struct point){stream, stream->queued};
+    pthread_mutex_unlock(&lock);
+}
+
+void stream_wait(struct stream *stream, const struct event *event) {
+    append(stream, &(struct operation){.after = event->point});
+}
+
+bool stream_is_idle(struct stream *stream) {
+    pthread_mutex_lock(&lock);
+    bool idle = !stream->first;
+    pthread_mutex_unlock(&lock);
+    return idle;
 }
 
 void stream_drain(struct stream *stream) {
+    pthread_mutex_lock(&lock);
     while (stream->first)
-        make_progress();
+        pthread_cond_wait(&work_done, &lock);
+    pthread_mutex_unlock(&lock);
 }
 
-int streams_are_idle(void) {
-    for (int i = 0; i < stream_count; i++)
-        if (streams[i].first)
-            return 0;
-    return 1;
+bool streams_use(const char *start, size_t bytes) {
+    bool used = false;
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < stream_count && !halted; i++) {
+        for (const struct operation *at = streams[i].first; at; at = at->next) {
+            const void *addresses[] = {at->copy.to, at->copy.from, at->word};
+            for (int which = 0; which < 3; which++)
+                used |= (uintptr_t)addresses[which] - (uintptr_t)start < bytes;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return used;
 }
 
-void streams_abandon(int destroy) {
-    for (int i = 0; i < stream_count; i++)
-        while (streams[i].first)
-            pop(&streams[i]);
-    if (destroy)
-        first_live_stream = stream_count;
+void streams_halt(void) {
+    pthread_mutex_lock(&lock);
+    halted = true;
+    pthread_mutex_unlock(&lock);
 }

@@ -1,6 +1,7 @@
 #include "probe.h"
 
 #include <dirent.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "check.h"
@@ -36,6 +37,26 @@ struct example plain_example(const char *routine, int n, uint64_t seed) {
 void check_route(const char *routine, int n, const char *route) {
     example_run(plain_example(routine, n, (uint64_t)n));
     CHECK(last_call_has(route));
+}
+
+pid_t start_child(void (*run)(void)) {
+    fflush(stdout);
+    pid_t child = fork();
+    CHECK(child >= 0);
+    if (child == 0) {
+        run();
+        exit(0);
+    }
+    return child;
+}
+
+void wait_for_child(pid_t child) {
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+void in_child(void (*run)(void)) {
+    wait_for_child(start_child(run));
 }
 
 int count_entries(const char *folder) {

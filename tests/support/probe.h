@@ -23,6 +23,16 @@ struct example plain_example(const char *routine, int n, uint64_t seed);
 /* Runs one, and checks the route that the log shows for it. */
 void check_route(const char *routine, int n, const char *route);
 
+/* A child that runs a function and exits; waiting for it checks that it passed. */
+pid_t start_child(void (*run)(void));
+void wait_for_child(pid_t child);
+void in_child(void (*run)(void));
+
+/* Fails if it is not true within a minute. */
+#define AWAIT(condition)                                                                           \
+    for (int await_tries = 0; !(condition); sleep_milliseconds(5))                                 \
+    CHECK(++await_tries < 12000 || !#condition[0])
+
 int count_entries(const char *folder);
 void sleep_milliseconds(int count);
 

@@ -1,0 +1,15 @@
+/* A thread for each lane, which does all that is slow: pinning, allocating and giving back. */
+#ifndef GPUBLAS_KEEPER_H
+#define GPUBLAS_KEEPER_H
+
+#include <stdbool.h>
+
+/* `ended` is an eventfd that is written whenever a lane ends. */
+bool keepers_prepare(int ended);
+
+/* Takes over a new connection, whether it is served or turned away. */
+void keepers_admit(int socket);
+
+int keepers_count(void);
+
+#endif

@@ -1,0 +1,129 @@
+/* The agent's life. It is this library, run as a program: see entry_x86_64.S. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "context.h"
+#include "keeper.h"
+#include "src/base/log.h"
+#include "src/gpu/socket.h"
+
+#define LINGER_SECONDS (20.0 / (SCALE_DOWN == 1 ? 1 : 20))
+
+int agent_main(int argc, char **argv);
+
+static void close_inherited_files(void) {
+    DIR *folder = opendir("/proc/self/fd");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        int file = (int)strtol(entry->d_name, NULL, 10);
+        if (file > STARTER_SOCKET && file != dirfd(folder))
+            close(file);
+    }
+    if (folder)
+        closedir(folder);
+
+    /* The starter has closed the standard ones that the agent should not keep. */
+    int null;
+    while ((null = open("/dev/null", O_RDWR)) >= 0 && null <= STDERR_FILENO)
+        continue;
+    close(null);
+}
+
+/* The agent serves others too, so it takes on nothing of its starter's. */
+static void detach(void) {
+    close_inherited_files();
+    setsid();
+    prctl(PR_SET_NAME, "gpublas-agent");
+    for (int number = 1; number < NSIG; number++)
+        if (number != SIGSEGV && number != SIGBUS) /* a sanitizer may have taken these */
+            signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    cpu_set_t all;
+    memset(&all, 0xff, sizeof all);
+    sched_setaffinity(0, sizeof all, &all);
+    static const int resources[] = {RLIMIT_AS,    RLIMIT_DATA,   RLIMIT_CPU,
+                                    RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_MEMLOCK};
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) == 0)
+            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    }
+}
+
+/* Of several agents that start at once, all but one fail here. */
+static int listen_on(const char *name) {
+    struct sockaddr_un address;
+    socklen_t size = socket_address(name, &address);
+    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return bind(listener, (struct sockaddr *)&address, size) == 0 &&
+                   listen(listener, SOMAXCONN) == 0
+               ? listener
+               : -1;
+}
+
+/* Without a GPU there is nothing to wait for, and an exclusive one may be wanted by others. */
+static bool is_worth_keeping(void) {
+    return context_greeting()->verdict.reason == REASON_NONE && !context_greeting()->gpu.exclusive;
+}
+
+/* The main thread never waits for the driver, so that callers hear at once that the agent is up. */
+static atomic_bool surveyed;
+static int news; /* an eventfd: the survey is done, or a lane has ended */
+
+static void *start_driver(void *options) {
+    bool warms = is_worth_keeping() && strchr(options, AGENT_WARM);
+    surveyed = true;
+    eventfd_write(news, 1);
+    if (warms)
+        context_enter(&(struct obstacle){0});
+    return NULL;
+}
+
+static void serve(int listener, bool lingers) {
+    for (;;) {
+        struct pollfd events[] = {{listener, POLLIN}, {news, POLLIN}};
+        int wait = keepers_count() > 0 || !surveyed ? -1
+                   : lingers && is_worth_keeping()  ? (int)(1000 * LINGER_SECONDS)
+                                                    : 0;
+        if (poll(events, 2, wait) == 0)
+            return;
+        eventfd_read(news, &(eventfd_t){0});
+        int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        if (socket >= 0)
+            keepers_admit(socket);
+    }
+}
+
+int agent_main(int argc, char **argv) {
+    if (argc != 4) {
+        log_warning("this is a library; see gpublas --help");
+        return EXIT_FAILURE;
+    }
+    char *options = argv[3];
+    detach();
+    context_choose((int)strtol(argv[2], NULL, 10), strchr(options, AGENT_PORTABLE));
+    int listener = listen_on(argv[1]);
+    news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    pthread_t starter;
+    if (listener < 0 || !keepers_prepare(news) ||
+        pthread_create(&starter, NULL, start_driver, options) != 0)
+        return AGENT_GAVE_UP;
+    keepers_admit(STARTER_SOCKET);
+    serve(listener, strchr(options, AGENT_LINGERS));
+
+    /* A caller that connects just now is hung up on, and starts the next agent. */
+    close(listener);
+    pthread_join(starter, NULL);
+    return EXIT_SUCCESS;
+}

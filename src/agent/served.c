@@ -1,0 +1,110 @@
+#include "served.h"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+enum { HIGHEST_PRIORITY = -100 }; /* the driver clamps it to what the GPU has */
+
+static _Atomic int64_t memory_held;
+
+CUresult served_settle(struct served_lane *lane) {
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        if (lane->streams[stream])
+            TRY(driver.cuStreamSynchronize(lane->streams[stream]));
+    return CUDA_SUCCESS;
+}
+
+static CUresult equip(struct served_lane *lane) {
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        TRY(driver.cuStreamCreateWithPriority(&lane->streams[stream], CU_STREAM_NON_BLOCKING,
+                                              stream == STREAM_URGENT ? HIGHEST_PRIORITY : 0));
+    TRY(driver.cuMemAlloc(&lane->counters, 2 * (size_t)COUNTER_BYTES));
+    TRY(driver.cuMemsetD8Async(lane->counters, 0, 2 * (size_t)COUNTER_BYTES,
+                               lane->streams[STREAM_RUN]));
+    return served_settle(lane);
+}
+
+static void drop_page(struct served_lane *lane) {
+    if (lane->page_on_device)
+        driver.cuMemHostUnregister(lane->page);
+    if (lane->page)
+        munmap(lane->page, lane_bytes(lane->ring_bytes));
+    lane->page_on_device = 0;
+}
+
+CUresult served_adopt(struct served_lane *lane, struct lane_page *page, int64_t ring_bytes) {
+    drop_page(lane);
+    lane->page = page;
+    lane->ring_bytes = ring_bytes;
+    lane->taken = 0;
+    page->lease = LEASE_BUSY;
+    TRY(driver.cuMemHostRegister(page, lane_bytes(ring_bytes), CU_MEMHOSTREGISTER_DEVICEMAP));
+    lane->page_on_device = (CUdeviceptr)page; /* so that it is unpinned if the next call fails */
+    TRY(driver.cuMemHostGetDevicePointer(&lane->page_on_device, page, 0));
+    return lane->counters ? CUDA_SUCCESS : equip(lane);
+}
+
+CUresult served_free_memory(struct served_lane *lane) {
+    int64_t held = lane->memory_bytes;
+    lane->memory_bytes = 0;
+    memory_held -= held;
+    return held ? driver.cuMemFree(lane->memory) : CUDA_SUCCESS;
+}
+
+/* The budget is the caller's limit if that is free, and else half of what is. It shapes the plan
+ * and so the bits: rounding keeps small changes in what others hold from changing it. */
+static CUresult find_budget(const struct served_lane *lane, int64_t limit, int64_t *budget) {
+    size_t free_bytes, total_bytes;
+    TRY(driver.cuMemGetInfo(&free_bytes, &total_bytes));
+    int64_t available = (int64_t)free_bytes + lane->memory_bytes;
+    *budget = limit && limit <= available / 8 * 7 ? limit : power_of_two_below(available / 2);
+    return CUDA_SUCCESS;
+}
+
+/* Growing by at least half keeps a run of ever larger calls from allocating every time. */
+CUresult served_reserve(struct served_lane *lane, const struct request *request, int64_t *budget) {
+    int64_t bytes = request->bytes;
+    TRY(find_budget(lane, request->limit, budget));
+    if (bytes <= lane->memory_bytes && bytes > lane->memory_bytes / 2 && !request->limit)
+        return CUDA_SUCCESS;
+    if (bytes > lane->memory_bytes && !request->limit)
+        bytes = max64(bytes, min64(lane->memory_bytes / 2 * 3, *budget));
+    TRY(served_free_memory(lane));
+    if (bytes == 0 || bytes > *budget)
+        return CUDA_SUCCESS;
+    CUresult result = driver.cuMemAlloc(&lane->memory, (size_t)bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        *budget = power_of_two_below(bytes / 2); /* somebody else was quicker */
+        return CUDA_SUCCESS;
+    }
+    TRY(result);
+    lane->memory_bytes = bytes;
+    memory_held += bytes;
+    return CUDA_SUCCESS;
+}
+
+void served_dismantle(struct served_lane *lane) {
+    served_free_memory(lane);
+    if (lane->counters)
+        driver.cuMemFree(lane->counters);
+    for (int stream = 0; stream < STREAM_COUNT; stream++) {
+        if (lane->streams[stream])
+            driver.cuStreamDestroy(lane->streams[stream]);
+        for (int mark = 0; mark < MOST_MARKS; mark++)
+            if (lane->marks[stream][mark])
+                driver.cuEventDestroy(lane->marks[stream][mark]);
+    }
+    drop_page(lane);
+}
+
+int64_t served_memory(void) {
+    return memory_held;
+}
+
+void served_fail(struct served_lane *lane, const char *why) {
+    if (lane->page && !lane->page->failed) {
+        obstruct(&lane->page->failure, "%s", why);
+        lane->page->failed = true;
+    }
+    shutdown(lane->socket, SHUT_RDWR);
+}

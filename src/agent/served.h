@@ -1,0 +1,33 @@
+/* What the agent holds for one lane, and how it comes and goes. */
+#ifndef GPUBLAS_SERVED_H
+#define GPUBLAS_SERVED_H
+
+#include "driver.h"
+#include "src/gpu/protocol.h"
+
+struct served_lane {
+    int socket;
+    struct lane_page *page; /* the caller can write it at any time: nothing in it is trusted */
+    int64_t ring_bytes;
+    CUdeviceptr page_on_device; /* zero until it is pinned */
+    uint32_t taken;
+    CUstream streams[STREAM_COUNT];
+    CUevent marks[STREAM_COUNT][MOST_MARKS];
+    CUdeviceptr counters, memory;
+    int64_t memory_bytes;
+};
+
+/* These need the context, and the issuer to be out of the lane. */
+CUresult served_settle(struct served_lane *lane); /* waits for all that was issued */
+CUresult served_adopt(struct served_lane *lane, struct lane_page *page, int64_t ring_bytes);
+CUresult served_reserve(struct served_lane *lane, const struct request *request, int64_t *budget);
+CUresult served_free_memory(struct served_lane *lane);
+void served_dismantle(struct served_lane *lane);
+
+/* Device memory over all lanes. */
+int64_t served_memory(void);
+
+/* Tells the caller why, and hangs up, which ends the lane's keeper too. */
+void served_fail(struct served_lane *lane, const char *why);
+
+#endif

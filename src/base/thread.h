@@ -1,0 +1,26 @@
+/* Starting threads, and making them sleep and wake. */
+#ifndef GPUBLAS_THREAD_H
+#define GPUBLAS_THREAD_H
+
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Starts a detached thread that takes no signals. With `cpus` it runs there, on a modest stack. */
+bool thread_start(void *(*run)(void *), void *argument, const char *name, const cpu_set_t *cpus);
+
+/* A handler may leave by longjmp, so signals wait while a lock is held, malloc's included. */
+sigset_t thread_block_signals(void);
+void thread_restore_signals(const sigset_t *mask);
+
+/* Sleeps unless the word has changed, in any process's memory. False if the time ran out. */
+bool thread_sleep_on(atomic_uint *word, unsigned seen, int seconds);
+
+/* Changes the word, and wakes up to `count` threads. */
+void thread_wake(atomic_uint *word, int count);
+
+/* Not for routing, which reads no clock. */
+double clock_seconds(void);
+
+#endif

@@ -1,0 +1,100 @@
+#include "connection.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "src/base/settings.h"
+#include "src/base/thread.h"
+
+enum { LOOK_MILLISECONDS = 100, LOOKS_UNTIL_STOPPED = 5 };
+
+struct vigil vigil_of(double seconds) {
+    return (struct vigil){.most_looks = (int)(seconds * 1000 / LOOK_MILLISECONDS)};
+}
+
+/* A private agent may be under a profiler or a debugger. */
+double connection_patience(void) {
+    return settings()->private_agent ? 1e6 : 120;
+}
+
+const char *fate_words(enum fate fate) {
+    return fate == FATE_STOPPED  ? "was stopped"
+           : fate == FATE_SILENT ? "did not answer"
+                                 : "has ended";
+}
+
+static ino_t inode_of(int socket) {
+    struct stat file;
+    return fstat(socket, &file) == 0 && S_ISSOCK(file.st_mode) ? file.st_ino : 0;
+}
+
+/* A program that has closed a standard descriptor must not write to the agent through it. */
+void connection_open(struct connection *connection, int socket, pid_t agent) {
+    if (socket <= STDERR_FILENO) {
+        int low = socket;
+        socket = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        close(low);
+    }
+    *connection = (struct connection){socket >= 0, socket, inode_of(socket), agent};
+}
+
+static bool is_ours(const struct connection *connection) {
+    return connection->is_open && inode_of(connection->socket) == connection->inode;
+}
+
+void connection_close(struct connection *connection) {
+    if (is_ours(connection))
+        close(connection->socket);
+    connection->is_open = false;
+}
+
+bool connection_is_up(const struct connection *connection) {
+    return is_ours(connection) && poll(&(struct pollfd){connection->socket, POLLRDHUP}, 1, 0) <= 0;
+}
+
+static bool is_stopped(pid_t process) {
+    char text[64] = "";
+    snprintf(text, sizeof text, "/proc/%d/stat", (int)process);
+    int file = open(text, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t count = read(file, text, sizeof text);
+    close(file);
+    return count > 0 && memmem(text, (size_t)count, ") T ", 4);
+}
+
+static enum fate look(const struct connection *connection, struct vigil *vigil) {
+    double now = clock_seconds();
+    if (now < vigil->next_look)
+        return FATE_WELL;
+    vigil->next_look = now + 1e-3 * LOOK_MILLISECONDS;
+    if (vigil->looks++ > 0)
+        vigil->stopped_looks = is_stopped(connection->agent) ? vigil->stopped_looks + 1 : 0;
+    return vigil->stopped_looks >= LOOKS_UNTIL_STOPPED ? FATE_STOPPED
+           : vigil->looks > vigil->most_looks          ? FATE_SILENT
+                                                       : FATE_WELL;
+}
+
+enum fate connection_watch(const struct connection *connection, struct vigil *vigil) {
+    return connection_is_up(connection) ? look(connection, vigil) : FATE_ENDED;
+}
+
+enum fate connection_receive(const struct connection *connection, double seconds, void *message,
+                             size_t bytes, int files[PASSED_FILES]) {
+    struct vigil vigil = vigil_of(seconds);
+    enum fate fate = FATE_WELL;
+    while (fate == FATE_WELL) {
+        bool ready = poll(&(struct pollfd){connection->socket, POLLIN}, 1, LOOK_MILLISECONDS) > 0;
+        if (!is_ours(connection))
+            return FATE_ENDED;
+        if (ready)
+            return socket_receive(connection->socket, message, bytes, files) ? FATE_WELL
+                                                                             : FATE_ENDED;
+        fate = look(connection, &vigil);
+    }
+    return fate;
+}

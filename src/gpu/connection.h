@@ -1,0 +1,49 @@
+/* One connection to the agent: asking it things, and noticing that it is gone. */
+#ifndef GPUBLAS_CONNECTION_H
+#define GPUBLAS_CONNECTION_H
+
+#include <sys/types.h>
+
+#include "socket.h"
+
+struct connection {
+    bool is_open;
+    int socket;
+    ino_t
+        inode; /* the program may close the descriptor, and get its number for a file of its own */
+    pid_t agent; /* zero if unknown */
+};
+
+/* Counts looks, not time, so that being stopped together with the agent is no failure. */
+struct vigil {
+    int most_looks;
+    int looks, stopped_looks;
+    double next_look;
+};
+
+struct vigil vigil_of(double seconds);
+
+/* What became of the agent. */
+enum fate { FATE_WELL, FATE_ENDED, FATE_STOPPED, FATE_SILENT };
+
+/* Completes "the agent ...". */
+const char *fate_words(enum fate fate);
+
+/* Takes over a socket. */
+void connection_open(struct connection *connection, int socket, pid_t agent);
+void connection_close(struct connection *connection);
+
+/* Whether the socket is still ours, and the agent still holds the other end. */
+bool connection_is_up(const struct connection *connection);
+
+/* To be called often while waiting for the agent. */
+enum fate connection_watch(const struct connection *connection, struct vigil *vigil);
+
+/* Waits for the next message. */
+enum fate connection_receive(const struct connection *connection, double seconds, void *message,
+                             size_t bytes, int files[PASSED_FILES]);
+
+/* The longest that a healthy agent and GPU take over anything. */
+double connection_patience(void);
+
+#endif

@@ -1,0 +1,113 @@
+#include "lane.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "identity.h"
+#include "rendezvous.h"
+#include "shared_memory.h"
+#include "src/base/thread.h"
+
+enum reason lane_open(struct lane *lane) {
+    lane_close(lane);
+    lane->gpus = identity_of_gpus();
+    rendezvous(&lane->connection, &lane->greeting);
+    return lane->greeting.verdict.reason;
+}
+
+static void *map(int file, size_t bytes) {
+    void *pages = shared_memory_map(file, bytes);
+    if (file >= 0)
+        close(file);
+    return pages;
+}
+
+static void unmap(struct lane *lane) {
+    struct lane_page *page = lane->page;
+    struct doorbell *doorbell = lane->doorbell;
+    lane->page = NULL;
+    lane->doorbell = NULL;
+    if (page)
+        munmap(page, lane_bytes(lane->ring_bytes));
+    if (doorbell)
+        munmap(doorbell, sizeof *doorbell);
+    lane->ring_bytes = 0;
+}
+
+enum reason lane_fail(struct lane *lane, enum fate fate) {
+    struct verdict *verdict = &lane->greeting.verdict;
+    if (lane->page && lane->page->failed)
+        obstruct(&verdict->obstacle, "%.100s", lane->page->failure.text);
+    else
+        obstruct(&verdict->obstacle, "the agent %s", fate_words(fate));
+    return verdict->reason = REASON_FAILED;
+}
+
+static enum reason ask(struct lane *lane, const struct request *request, int64_t *budget) {
+    struct verdict *verdict = &lane->greeting.verdict;
+    struct reply reply;
+    int files[PASSED_FILES];
+    enum fate fate = socket_send(lane->connection.socket, request, sizeof *request, NULL)
+                         ? connection_receive(&lane->connection, connection_patience(), &reply,
+                                              sizeof reply, files)
+                         : FATE_ENDED;
+    if (fate != FATE_WELL)
+        return lane_fail(lane, fate);
+    *verdict = reply.verdict;
+    if (verdict->reason == REASON_NONE && request->ring_bytes > lane->ring_bytes) {
+        unmap(lane);
+        lane->ring_bytes = request->ring_bytes;
+        lane->page = map(files[0], lane_bytes(lane->ring_bytes));
+        lane->doorbell = map(files[1], sizeof *lane->doorbell);
+        if (!lane->page || !lane->doorbell) {
+            obstruct(&verdict->obstacle,
+                     "the agent's memory cannot be mapped; check ulimit -v and -n");
+            verdict->reason = REASON_NO_GPU;
+        }
+    }
+    lane->workspace = (struct workspace){
+        reply.memory,
+        {[STREAM_RUN] = reply.counters, [STREAM_URGENT] = reply.counters + COUNTER_BYTES}};
+    lane->memory_bytes = reply.bytes;
+    *budget = reply.budget;
+    return verdict->reason;
+}
+
+enum reason lane_lease(struct lane *lane, const struct request *request, int64_t *budget) {
+    bool is_stale = !lane->page || atomic_fetch_or(&lane->page->lease, LEASE_BUSY) & LEASE_STALE;
+    bool suits = request->bytes > 0 && request->bytes <= lane->memory_bytes &&
+                 request->ring_bytes <= lane->ring_bytes;
+    enum reason reason = is_stale || !suits ? ask(lane, request, budget) : REASON_NONE;
+    if (reason != REASON_NONE || request->bytes > lane->memory_bytes)
+        return reason == REASON_NONE ? REASON_MEMORY : reason;
+    if (request->bytes > lane->page->needed)
+        lane->page->needed = request->bytes;
+    return REASON_NONE;
+}
+
+void lane_rest(struct lane *lane) {
+    if (lane->page)
+        lane->page->lease &= ~(unsigned)LEASE_BUSY;
+}
+
+void lane_close(struct lane *lane) {
+    connection_close(&lane->connection);
+    unmap(lane);
+    lane->memory_bytes = 0;
+}
+
+void lane_forget(struct lane *lane) {
+    lane->page = NULL;
+    lane->doorbell = NULL;
+    lane_close(lane);
+}
+
+void lane_wake_agent(const struct lane *lane) {
+    if (lane->doorbell->asleep)
+        thread_wake(&lane->doorbell->rings, 1);
+}
+
+void lane_send(const struct lane *lane) {
+    lane->page->sent++;
+    lane_wake_agent(lane);
+}

@@ -1,0 +1,139 @@
+/* All that a caller and the agent share. Both are the same build of the library.
+ *
+ * A lane is one connection. The agent says hello at once, and greets when it knows its GPU. Then
+ * the caller may send requests, each of which gets a reply. Commands go through shared memory. */
+#ifndef GPUBLAS_PROTOCOL_H
+#define GPUBLAS_PROTOCOL_H
+
+#include <stdatomic.h>
+
+#include "speed.h"
+#include "src/base/obstacle.h"
+#include "src/base/reason.h"
+#include "step.h"
+
+enum {
+    MOST_LANES = SCALE_DOWN == 1 ? 256 : 16,
+    MOST_GPUS = 64,
+    RING_COMMANDS = 128,
+    MOST_MARKS = 256,  /* of a stream, that can still be awaited */
+    STARTER_SOCKET = 3 /* the descriptor on which a new agent finds its first caller */
+};
+
+#define MOST_RING_BYTES (32 * MIB)
+#define HELLO_MAGIC 0x73616c62757067 /* "gpublas" */
+
+/* The agent's arguments are its socket's name, its GPU's index, and some of these letters. */
+enum agent_option {
+    AGENT_LINGERS = 'l', /* waits a while for another caller */
+    AGENT_WARM = 'w',    /* makes its context before anyone asks */
+    AGENT_PORTABLE = 'p' /* uses the portable kernels */
+};
+
+/* Its exit status when it loses the race for the name, or its context is spoilt. */
+enum { AGENT_GAVE_UP = 3 };
+
+struct hello {
+    int64_t magic, pid;
+};
+
+struct verdict {
+    enum reason reason; /* the obstacle explains any but REASON_NONE */
+    struct obstacle obstacle;
+};
+
+struct gpu_description {
+    int index;
+    int capability; /* 90 for 9.0 */
+    char name[96];
+    int driver_version;
+    bool exclusive; /* only one process at a time may use it */
+    enum family_id family;
+    struct gpu_speed speed; /* the caller fills in its family and sharers */
+};
+
+struct greeting {
+    struct verdict verdict;
+    int gpu_count;
+    uint64_t usable; /* a bit for each GPU */
+    struct gpu_description gpu;
+    int callers, lanes; /* without this lane */
+    int64_t memory;     /* that they hold on the device */
+};
+
+/* Sent only while the lane has no command under way. */
+struct request {
+    int64_t ring_bytes; /* of pinned memory, each way; they never shrink */
+    int64_t bytes;      /* of device memory; zero gives it back */
+    int64_t limit;      /* the caller's own, or zero */
+};
+
+/* With new rings come two descriptors: the lane's page and rings, and the doorbell. */
+struct reply {
+    struct verdict verdict;
+    device_address memory, counters;
+    int64_t bytes;
+    int64_t budget; /* if more was asked for, nothing is held */
+};
+
+struct ring_transfer {
+    device_address device;
+    int64_t device_pitch, pitch, columns;
+    int64_t offset; /* in the stream's ring */
+};
+
+/* Waits, then a step, then a mark, then a report; any of them may be left out. */
+struct command {
+    enum stream stream;
+    uint16_t await[STREAM_COUNT]; /* a mark of each other stream, from 1 */
+    uint16_t mark;
+    uint16_t has_step;
+    uint32_t report; /* a count for the stream's word of `finished` */
+    union {
+        struct ring_transfer transfer;
+        struct launch launch;
+    };
+};
+
+/* The agent takes memory back only from a lane that is not busy, and a caller that finds its lease
+ * stale asks again. */
+enum { LEASE_BUSY = 1, LEASE_STALE = 2 };
+
+/* It is followed by the ring for uploads, and that for downloads. */
+struct lane_page {
+    /* NOLINTBEGIN(clang-analyzer-optin.performance.Padding): a cache line for each writer */
+    _Alignas(4096) _Atomic uint32_t sent;
+    _Alignas(64) _Atomic uint32_t taken;
+    _Alignas(64) atomic_bool failed;
+    struct obstacle failure;
+    _Alignas(64) atomic_uint lease;
+    _Atomic int64_t needed; /* the most device memory that a task used since the agent looked */
+    struct {
+        _Alignas(64) _Atomic uint32_t count;
+    } finished[STREAM_COUNT]; /* written by the GPU */
+    _Alignas(64) struct command commands[RING_COMMANDS];
+    /* NOLINTEND(clang-analyzer-optin.performance.Padding) */
+};
+
+static inline size_t lane_bytes(int64_t ring_bytes) {
+    return sizeof(struct lane_page) + 2 * (size_t)ring_bytes;
+}
+
+static inline char *lane_ring(struct lane_page *page, int64_t ring_bytes, enum stream stream) {
+    return (char *)(page + 1) + (stream == STREAM_DOWN ? ring_bytes : 0);
+}
+
+enum { COUNTER_BYTES = STREAM_COUNTERS * sizeof(uint32_t) }; /* for each kernel stream */
+
+/* How long to wait after a failed try at the GPU, so that such tries cost a job little. */
+static inline double retry_seconds(double cost) {
+    return cost < 0.025 ? 1 : cost < 0.25 ? 40 * cost : 10;
+}
+
+/* One for all lanes. Only the agent clears `asleep`, so a caller that dies here wakes no fewer. */
+struct doorbell {
+    atomic_uint rings;
+    atomic_bool asleep;
+};
+
+#endif

@@ -1,0 +1,53 @@
+/* The inside of a queue, for the code that keeps one with each lane. */
+#ifndef GPUBLAS_QUEUE_STATE_H
+#define GPUBLAS_QUEUE_STATE_H
+
+#include "lane.h"
+#include "queue.h"
+#include "staging.h"
+
+enum {
+    STREAM_STEPS = 4096 / SCALE_DOWN, /* of one stream that may be under way */
+    STREAM_MARKS = MOST_MARKS / SCALE_DOWN
+};
+
+struct slot {
+    _Alignas(64) struct copy copy;
+    _Alignas(64) struct step step;
+    int64_t position, offset; /* in the stream's pinned ring, without and with wrapping */
+    int64_t before;  /* for an upload, the downloads before it; for a download, `scanned` */
+    bool is_awaited; /* by another stream */
+};
+
+/* A stream's steps pass these counts in turn. `placed` steps have pinned memory, `sent` ones are
+ * the agent's, `finished` ones are known to be over on the GPU, and `retired` ones on the host. */
+struct counts {
+    int64_t submitted, queued, placed, sent, finished, retired;
+    int64_t awaited[STREAM_COUNT]; /* what the stream has already been told to wait for */
+    int64_t marks;                 /* made so far */
+    int64_t reported, report_due;  /* the GPU tells of progress only where it is asked to */
+    int64_t ring_bytes, head;
+    bool is_full; /* the ring has no room for the next transfer */
+};
+
+enum queue_state { QUEUE_RUNS, QUEUE_NOT_FINITE, QUEUE_FAILED };
+
+struct queue {
+    struct lane *lane;
+    enum queue_state state;
+    struct counts streams[STREAM_COUNT];
+    int64_t scanned; /* uploads up to the last finite_only one */
+    unsigned findings;
+    int idle_polls;
+    struct vigil vigil;
+
+    /* These are not cleared between tasks. */
+    struct staging staging;
+    int64_t marked[STREAM_COUNT][STREAM_MARKS]; /* the steps before each mark */
+    struct slot slots[STREAM_COUNT][STREAM_STEPS];
+};
+
+/* The lane must be leased. */
+void queue_begin(struct queue *queue, struct lane *lane, struct copiers copiers);
+
+#endif
