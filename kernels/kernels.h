@@ -41,6 +41,8 @@ enum {
     HOPPER_NARROW_PER_SM = 3,
 };
 
+#define SOLVE_SHARED_BYTES(element_bytes) (4096 + 3400 * (element_bytes))
+
 /* Each type of arguments has a list of its addresses, which are checked before a launch. */
 
 /* What the triangle that is not stored stands for. */
@@ -126,7 +128,7 @@ struct multiply_args {
     int32_t slices;
     device_address partial_sums;
     device_address
-        counters; /* for each split tile, and one for the spares; zero before and after */
+        counters; /* for each split tile, and two more; zero before and after */
     struct spares spares;
     double alpha[2], beta[2];
 };

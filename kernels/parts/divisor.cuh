@@ -11,16 +11,23 @@ struct Divisor {
     // Far enough from the ends of the range that a quotient and its remainder are too.
     static DEVICE bool is_moderate(T x) {
         constexpr T kLargest = sizeof(T) == 4 ? T(0x1p50) : T(0x1p500);
-        return fabs(x) < kLargest && fabs(x) > 1 / kLargest;
+        return (fabs(x) < kLargest) & (fabs(x) > 1 / kLargest);
     }
 
     static DEVICE Divisor of(T y) { return {y, is_moderate(y) ? 1 / y : 0}; }
 
     // With a correctly rounded reciprocal, one correction by the exact remainder rounds correctly.
-    DEVICE T divide(T x) const {
+    // This has no branch. It sets `doubt` if the quotient may be wrong.
+    DEVICE T try_to_divide(T x, bool &doubt) const {
         T estimate = x * reciprocal;
-        T quotient = x == 0 ? estimate : fma(fma(-value, estimate, x), reciprocal, estimate);
-        return reciprocal != 0 && (x == 0 || is_moderate(x)) ? quotient : x / value;
+        doubt |= (reciprocal == 0) | ((x != 0) & !is_moderate(x));
+        return x == 0 ? estimate : fma(fma(-value, estimate, x), reciprocal, estimate);
+    }
+
+    DEVICE T divide(T x) const {
+        bool doubt = false;
+        T quotient = try_to_divide(x, doubt);
+        return doubt ? x / value : quotient;
     }
 };
 
@@ -37,9 +44,18 @@ struct Divisor<Complex<T>> {
         return {Divisor<T>::of(large + small * ratio), ratio, wide};
     }
 
-    DEVICE Complex<T> divide(Complex<T> x) const {
+    template <typename Divide>
+    DEVICE Complex<T> divide_parts(Complex<T> x, Divide by_scale) const {
         T first = wide ? x.re : x.im, second = wide ? x.im : x.re;
-        T imaginary = scale.divide(second - first * ratio);
-        return {scale.divide(first + second * ratio), wide ? imaginary : -imaginary};
+        T imaginary = by_scale(second - first * ratio);
+        return {by_scale(first + second * ratio), wide ? imaginary : -imaginary};
+    }
+
+    DEVICE Complex<T> try_to_divide(Complex<T> x, bool &doubt) const {
+        return divide_parts(x, [&](T part) { return scale.try_to_divide(part, doubt); });
+    }
+
+    DEVICE Complex<T> divide(Complex<T> x) const {
+        return divide_parts(x, [&](T part) { return scale.divide(part); });
     }
 };

@@ -3,94 +3,96 @@
 #pragma once
 
 #include "parts/divisor.cuh"
+#include "parts/iterator.cuh"
 #include "parts/tile.cuh"
+#include <ptx.cuh>
 
 // Each lane owns a right-hand side and each warp a group of unknowns. The warps take turns: one
 // solves for its group while those after it still subtract the contribution of the group before.
 template <typename T>
 struct Substitution {
     static constexpr int kGroups = BLOCK_THREADS / SOLVE_COLUMNS, kGroup = SOLVE_ORDER / kGroups;
-    static constexpr int kFetched = kGroup * kGroup / SOLVE_COLUMNS;
+    static constexpr int kLines = SOLVE_COLUMNS / kGroup; // of a group's length, in a warp's access
+    static constexpr int kFetched = kGroup / kLines;
 
     struct Shared {
         // For each warp, where its rows of the triangle meet one group's columns.
         TileAllocation<T, kGroup, kGroup, kVectorBytes / sizeof(T)> coefficients[kGroups];
-        TileAllocation<T, SOLVE_COLUMNS, kGroup> solved;
+        TileAllocation<T, SOLVE_COLUMNS, kGroup, 1> solved[2]; // by groups in turn
         Divisor<T> divisors[SOLVE_ORDER];
     };
+    static_assert(sizeof(Shared) <= SOLVE_SHARED_BYTES(sizeof(T)));
 
     const solve_args &args;
     Shared &shared;
     int order = args.triangle.rows, lane = threadIdx.x % SOLVE_COLUMNS;
     int warp = threadIdx.x / SOLVE_COLUMNS, first = warp * kGroup;
-    int side = blockIdx.x * SOLVE_COLUMNS + lane, owned = side < args.count ? order - first : 0;
-    TileView<T> coefficients = shared.coefficients[warp].view(), solved = shared.solved.view();
+    int inner = lane % kGroup, outer = lane / kGroup;
+    int first_side = blockIdx.x * SOLVE_COLUMNS, sides = args.count - first_side;
+    TileView<T> coefficients = shared.coefficients[warp].view();
     Fragment<T, kGroup> x;
     Fragment<T, kFetched> fetched;
 
     // An upper triangle is a lower one counted from its far end.
     DEVICE int actual(int i) const { return args.triangle.lower ? i : order - 1 - i; }
+    DEVICE int direction() const { return args.triangle.lower ? 1 : -1; }
 
-    DEVICE T &entry(device_address matrix, int ld, int i) const {
-        int64_t unknown = actual(first + i);
-        return reinterpret_cast<T *>(
-            matrix)[args.right ? side + unknown * ld : unknown + int64_t(side) * ld];
+    // From one entry of B or X on, by steps of so many unknowns and right-hand sides.
+    DEVICE TileIterator<T, 1> entries(device_address matrix, int64_t ld, int unknown, int side,
+                                      int unknown_step, int side_step) const {
+        int64_t down = args.right ? ld : 1, across = args.right ? 1 : ld;
+        return {reinterpret_cast<T *>(matrix) + actual(unknown) * down +
+                    (first_side + side) * across,
+                unknown_step * direction() * down + side_step * across};
     }
 
-    // visit(which of the lane's coefficients, its row, its column), along the memory's order.
-    template <typename Visit>
-    DEVICE void for_each_coefficient(Visit visit) const {
-#pragma unroll
-        for (int n = 0; n < kFetched; n++) {
-            int inner = lane % kGroup, outer = n * (SOLVE_COLUMNS / kGroup) + lane / kGroup;
-            visit(n, args.triangle.transposed ? outer : inner,
-                  args.triangle.transposed ? inner : outer);
-        }
-    }
-
-    // Nothing here may depend on a load, or the fetch would not overlap with the arithmetic.
+    // What lies below the diagonal, in lines along the memory's order. It is committed a turn
+    // later.
     DEVICE void fetch(int group) {
         const raw_matrix &triangle = args.triangle;
+        int left = group * kGroup, across = triangle.transposed ? kLines : 0;
+        int along = inner + (across ? left : first), line = outer + (across ? first : left);
+        int row = across ? line : along, col = across ? along : line;
+        Predicates below = predicates_below<kFetched>(col - row, across ? -kLines : kLines, 0);
         fetched.clear();
-        for_each_coefficient([&](int n, int i, int l) {
-            int64_t row = actual(first + i), col = actual(group * kGroup + l);
-            if (first + i < order && first + i > group * kGroup + l)
-                fetched[n] = reinterpret_cast<T *>(
-                    triangle.data)[triangle.transposed ? col + row * triangle.ld
-                                                       : row + col * triangle.ld];
-        });
+        iterator_load(TileIterator<const T, 1>{reinterpret_cast<T *>(triangle.data) +
+                                                   actual(along) +
+                                                   actual(line) * int64_t(triangle.ld),
+                                               kLines * direction() * int64_t(triangle.ld)},
+                      fetched, below & predicates_below<kFetched>(row, across, order));
     }
 
     DEVICE void commit() {
+        TileView<T> to = args.triangle.transposed ? coefficients.transposed() : coefficients;
         __syncwarp();
-        for_each_coefficient([&](int n, int i, int l) {
-            coefficients.at(i, l) =
+#pragma unroll
+        for (int n = 0; n < kFetched; n++)
+            to.at(inner, outer + n * kLines) =
                 args.triangle.conjugate ? Scalar<T>::conjugate(fetched[n]) : fetched[n];
-        });
         __syncwarp();
     }
 
     DEVICE void load() {
-        fetch(0);
+        Predicates owned = lane < sides ? predicates_below<kGroup>(first, 1, order) : 0;
+        Fragment<T, kGroup> earlier;
         x.clear();
+        earlier.clear();
+        fetch(0);
+        iterator_load(entries(args.b, args.ldb, first, lane, 1, 0), x, owned);
+        if (args.x != args.b)
+            iterator_load(entries(args.x, args.ldx, first, lane, 1, 0), earlier, owned);
+        int unknown = first + inner;
+        T diagonal = unknown < order
+                         ? element_at<T>(args.triangle, actual(unknown), actual(unknown))
+                         : Scalar<T>::one();
 #pragma unroll
         for (int i = 0; i < kGroup; i++)
-            if (i < owned)
-                x[i] = entry(args.b, args.ldb, i);
-        int unknown = first + lane;
-        if (lane < kGroup)
-            shared.divisors[unknown] = Divisor<T>::of(
-                unknown < order ? element_at<T>(args.triangle, actual(unknown), actual(unknown))
-                                : Scalar<T>::one());
-        bool subtracts = args.x != args.b;
-#pragma unroll
-        for (int i = 0; i < kGroup; i++) {
-            T earlier = subtracts && i < owned ? entry(args.x, args.ldx, i) : T{};
-            x[i] = Scalar<T>::scale(args.alpha, x[i]) - earlier;
-        }
+            x[i] = Scalar<T>::scale(args.alpha, x[i]) - earlier[i];
+        if (outer == 0)
+            shared.divisors[unknown] = Divisor<T>::of(diagonal);
     }
 
-    DEVICE void subtract_solved() {
+    DEVICE void subtract(TileView<T> solved) {
 #pragma unroll 4
         for (int l = 0; l < kGroup; l++) {
             T known = solved.at(lane, l);
@@ -100,48 +102,81 @@ struct Substitution {
         }
     }
 
-    DEVICE void solve_group() {
+    DEVICE void publish(TileView<T> solved) const {
+#pragma unroll
+        for (int i = 0; i < kGroup; i++)
+            solved.at(lane, i) = x[i];
+    }
+
+    template <bool Divides>
+    DEVICE bool try_to_substitute() {
+        bool doubt = false;
 #pragma unroll
         for (int l = 0; l < kGroup; l++) {
-            if (args.triangle.fill != FILL_UNIT)
-                x[l] = shared.divisors[first + l].divide(x[l]);
+            if (Divides)
+                x[l] = shared.divisors[first + l].try_to_divide(x[l], doubt);
 #pragma unroll
             for (int i = l + 1; i < kGroup; i++)
                 x[i] = x[i] - coefficients.at(i, l) * x[l];
         }
+        return !doubt;
     }
 
-    DEVICE void run() {
-        load();
-        for (int group = 0; group * kGroup < order; group++) {
-            if (warp >= group && first < order) {
-                if (group > 0)
-                    subtract_solved();
-                commit();
-                if (warp > group)
-                    fetch(group + 1);
-                else
-                    solve_group();
-            }
-            __syncthreads();
-            if (warp == group) {
-#pragma unroll
-                for (int i = 0; i < kGroup; i++)
-                    solved.at(lane, i) = x[i];
-            }
-            __syncthreads();
-            if (warp == group) {
-#pragma unroll
-                for (int i = 0; i < kGroup; i++)
-                    if (i < owned)
-                        entry(args.x, args.ldx, i) = x[i];
-            }
+    // The same operations in the same order, for numbers near the ends of the range.
+    DEVICE void substitute_slowly(TileView<T> solved) const {
+#pragma unroll 1
+        for (int l = 0; l < kGroup; l++) {
+            T known = solved.at(lane, l) = shared.divisors[first + l].divide(solved.at(lane, l));
+#pragma unroll 1
+            for (int i = l + 1; i < kGroup; i++)
+                solved.at(lane, i) = solved.at(lane, i) - coefficients.at(i, l) * known;
         }
+    }
+
+    DEVICE void solve_group(TileView<T> solved) {
+        if (args.triangle.fill == FILL_UNIT) {
+            try_to_substitute<false>();
+        } else {
+            publish(solved);
+            if (!try_to_substitute<true>())
+                return substitute_slowly(solved);
+        }
+        publish(solved);
+    }
+
+    // Passing through `solved` lets the warp write along the memory's order.
+    DEVICE void store(TileView<T> solved) {
+        int i = args.right ? 0 : inner, side = args.right ? lane : outer;
+        int down = args.right ? 1 : 0, across = args.right ? 0 : kLines;
+#pragma unroll
+        for (int n = 0; n < kGroup; n++)
+            x[n] = solved.at(side + n * across, i + n * down);
+        iterator_store(entries(args.x, args.ldx, first + i, side, down, across), x,
+                       predicates_below<kGroup>(first + i, down, order) &
+                           predicates_below<kGroup>(side, across, sides));
+    }
+
+    // Every warp comes to the barrier once for each group, when that group's turn is over.
+    DEVICE void run() {
+        int group = 0;
+        if (first < order) {
+            load();
+            for (commit(); group < warp; group++, commit()) {
+                fetch(group + 1);
+                sync_computing_threads<BLOCK_THREADS>();
+                subtract(shared.solved[group % 2].view());
+            }
+            TileView<T> solved = shared.solved[group++ % 2].view();
+            solve_group(solved);
+            sync_computing_threads<BLOCK_THREADS>();
+            store(solved);
+        }
+        for (; group * kGroup < order; group++)
+            sync_computing_threads<BLOCK_THREADS>();
     }
 };
 
 template <typename T>
 DEVICE void solve(const solve_args &args) {
-    __shared__ typename Substitution<T>::Shared shared;
-    Substitution<T>{args, shared}.run();
+    Substitution<T>{args, dynamic_shared<typename Substitution<T>::Shared>()}.run();
 }
