@@ -93,6 +93,11 @@ DEVICE void bulk_prefetch(const void *from, int bytes) {
     asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
 }
 
+// The first lane's value. The compiler then knows that it can be kept in a uniform register.
+DEVICE int uniform(int x) {
+    return __shfl_sync(~0u, x, 0);
+}
+
 // The same value, from which the compiler can reuse no earlier result.
 DEVICE int opaque(int x) {
     asm volatile("" : "+r"(x));

@@ -38,7 +38,7 @@ struct WgmmaMath {
     static DEVICE void consume(Feed &feed, Sums &sums, int steps) {
         if (steps == 0)
             return;
-        int warpgroup = __shfl_sync(~0u, threadIdx.x / 128, 0); // lets descriptors stay uniform
+        int warpgroup = uniform(threadIdx.x / 128);
 #pragma unroll 1
         for (int step = 0; step < steps; step++) {
             feed.commit();

@@ -4,7 +4,6 @@
 
 #include "parts/bulk_stream.cuh"
 #include "parts/epilogue.cuh"
-#include "spares.cuh"
 
 // One thread of each warpgroup, together: the block starts with 168 registers a thread.
 constexpr int kRegisterPool = 3 * 168;
@@ -14,37 +13,39 @@ DEVICE void multiply_hopper(const multiply_args &args) {
     extern __shared__ __align__(1024) char shared[]; // the swizzle pattern is 1024 bytes long
     static_assert(sizeof(StageRing<Math>) <= StageRing<Math>::kSharedBytes);
     auto &ring = *reinterpret_cast<StageRing<Math> *>(shared);
-    // Blocks in clusters, and those that share a multiprocessor, have no spares.
-    constexpr bool kLarge = StageRing<Math>::kLarge, kSpares = kLarge && Math::kCluster == 1;
+    // Clusters take units in a fixed turn, and small blocks have one each.
+    constexpr bool kLarge = StageRing<Math>::kLarge, kTickets = kLarge && Math::kCluster == 1;
     if (threadIdx.x == 0)
         ring.init();
-    if (kSpares && threadIdx.x / 32 == 1)
-        choose_worker(args, ring.worker);
+    if (kTickets && threadIdx.x / 32 == 1)
+        choose_worker(args, ring.tickets.worker);
     if (Math::kCluster > 1)
         sync_cluster();
     else
         __syncthreads();
 
     int rank = blockIdx.x % Math::kCluster;
-    int first = kSpares ? ring.worker : blockIdx.x / Math::kCluster;
-    int stride = kSpares ? gridDim.x - args.spares.count : gridDim.x / Math::kCluster;
-    if (kSpares && first >= stride)
+    int first = kTickets ? uniform(ring.tickets.worker) : blockIdx.x / Math::kCluster;
+    int workers = kTickets ? gridDim.x - args.spares.count : gridDim.x / Math::kCluster;
+    if (kTickets && first >= workers)
         return;
+    BlockOrder<Math> order{args};
     if (threadIdx.x >= Math::kThreads) {
         if constexpr (kLarge) // a small block has registers to spare
             shrink_registers<kRegisterPool - 2 * Math::kRegisters>();
-        if (threadIdx.x == Math::kThreads) {
-            BlockOrder<Math> order{args};
+        if (uniform(threadIdx.x) == Math::kThreads) {
             BulkProducer<Math> producer{ring};
-            for (int index = first; index < order.size(); index += stride)
+            for (int index = first, parity = 0; index < order.size(); parity ^= 1) {
                 producer.copy(order, order[index], rank);
+                index = kTickets ? ring.tickets.draw(args, workers, order.size(), parity)
+                                 : index + workers;
+            }
         }
     } else {
         if constexpr (kLarge)
             grow_registers<Math::kRegisters>();
-        BlockOrder<Math> order{args};
         BulkFeed<Math> feed{ring};
-        for (int index = first; index < order.size(); index += stride) {
+        for (int index = first, parity = 0; index < order.size(); parity ^= 1) {
             Work work = order[index];
             typename Math::Sums sums;
             sums.clear();
@@ -53,6 +54,7 @@ DEVICE void multiply_hopper(const multiply_args &args) {
             if constexpr (kLarge && sizeof(typename Math::Packed) == 4)
                 work = order[opaque(index)];
             epilogue<Math, Out>(args, work, rank, sums, ring.flag);
+            index = kTickets ? ring.tickets.receive(parity) : index + workers;
         }
     }
 

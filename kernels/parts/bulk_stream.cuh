@@ -1,8 +1,8 @@
-// Hopper's global stream: a producer thread has TMA fill a ring of stages that consumers drain.
+// Hopper's global stream: a producer warp has TMA fill a ring of stages that consumers drain.
 #pragma once
 
 #include "multiply/block_order.cuh"
-#include "ptx_hopper.cuh"
+#include "multiply/workers.cuh"
 #include "tile.cuh"
 
 template <typename Math>
@@ -18,7 +18,7 @@ struct StageRing {
     TileAllocation<Packed, kLeftElements, kStages> left;
     TileAllocation<Packed, kRightElements, kStages> right;
     Barrier full[kStages], empty[kStages];
-    int worker;
+    Tickets tickets;
     bool flag;
 
     DEVICE void init() {
@@ -27,6 +27,7 @@ struct StageRing {
             empty[stage].init(Math::kLoadsFragments ? Math::kThreads
                                                     : Math::kThreads / 32 * Math::kCluster);
         }
+        tickets.init(Math::kThreads);
         publish_barriers();
     }
 
@@ -42,31 +43,24 @@ struct StageRing {
     };
 };
 
-// Brings a tile of C to L2 during the tile's last steps, so that the epilogue need not wait for it.
+// Brings a share of a tile of C to L2 in each of its last steps, so that the epilogue need not
+// wait.
 template <typename Math>
-struct OutputPrefetcher {
-    static constexpr int kDepth = 128, kColsEachStep = Math::kTileCols * Math::kStepDepth / kDepth;
-    static constexpr int kSize = sizeof(typename Math::Packed);
-
-    const char *column;
-    int bytes, cols_left;
-
-    DEVICE OutputPrefetcher(const multiply_args &args, const Work &work)
-        : column(args.c + (work.row + int64_t(work.col) * args.ldc) * kSize),
-          bytes(min(args.rows - work.row, Math::kTileRows) * kSize),
-          cols_left(kSize > 2 && args.c && work.slice == 0
-                        ? min(args.cols - work.col, Math::kTileCols)
-                        : 0) {}
-
-    DEVICE void advance(const multiply_args &args, int steps_left) {
-#pragma unroll 1
-        for (; cols_left > steps_left * kColsEachStep; cols_left--) {
-            int before = int(uintptr_t(column) % kVectorBytes);
-            bulk_prefetch(column - before, (before + bytes + kVectorBytes - 1) & -kVectorBytes);
-            column += int64_t(args.ldc) * kSize;
-        }
+DEVICE void prefetch_output(const multiply_args &args, int row, int col, int steps_left) {
+    constexpr int kDepth = 128, kSteps = kDepth / Math::kStepDepth,
+                  kShare = Math::kTileCols / kSteps;
+    constexpr int kSize = sizeof(typename Math::Packed);
+    static_assert(kSize == 2 || kShare <= 32);
+    if (kSize == 2 || !args.c || steps_left >= kSteps)
+        return;
+    int lane = threadIdx.x % 32, j = col + (kSteps - 1 - steps_left) * kShare + lane;
+    if (lane < kShare && j < args.cols) {
+        const char *column = args.c + (row + int64_t(j) * args.ldc) * kSize;
+        int before = int(uintptr_t(column) % kVectorBytes);
+        int bytes = before + min(args.rows - row, Math::kTileRows) * kSize;
+        bulk_prefetch(column - before, (bytes + kVectorBytes - 1) & -kVectorBytes);
     }
-};
+}
 
 template <typename Math>
 struct BulkProducer {
@@ -84,19 +78,21 @@ struct BulkProducer {
             col = work.col + rank * Math::kTileCols;
         auto *a = order.packed(args.left, row < args.rows ? row : work.row, work);
         auto *b = order.packed(args.right, col < args.cols ? col : work.col, work);
-        OutputPrefetcher<Math> c(args, work);
 #pragma unroll 1
         for (int steps_left = work.steps; steps_left-- > 0;) {
             Barrier &full = ring.full[at.stage];
-            ring.empty[at.stage].wait(at.parity ^ 1);
-            full.arrive_expecting(Ring::kStageBytes);
-            bulk_copy<Math::kCluster>(ring.left.line(at.stage) + rank * kShare, a,
-                                      kShare * sizeof *a, full);
-            bulk_copy<1>(ring.right.line(at.stage), b, Ring::kRightElements * sizeof *b, full);
+            if (threadIdx.x % 32 == 0) {
+                ring.empty[at.stage].wait(at.parity ^ 1);
+                full.arrive_expecting(Ring::kStageBytes);
+                bulk_copy<Math::kCluster>(ring.left.line(at.stage) + rank * kShare, a,
+                                          kShare * sizeof *a, full);
+                bulk_copy<1>(ring.right.line(at.stage), b, Ring::kRightElements * sizeof *b, full);
+            }
+            __syncwarp();
             a += PACK_ROWS * Math::kStepDepth;
             b += PACK_ROWS * Math::kStepDepth;
             at.advance();
-            c.advance(args, steps_left);
+            prefetch_output<Math>(args, row, col, steps_left);
         }
     }
 };
