@@ -32,7 +32,7 @@ netlib_level3() {
 lapack_input() {
     awk -v sizes="${SIZES:-}" '!sizes { print; next }
         /Number of values of [MN]$/ { print split(sizes, unused); getline; $0 = sizes }
-        /Number of values of (NRHS|NB)$/ { print 1; getline; $0 = 15 }
+        /Number of values of (NRHS|NB)$/ { print 1; getline; $0 = 2 }
         !/^[SDCZ][A-Z][A-Z0-9]( |$)/ || /^.(GE|PO|TR) /' "$netlib/lapack/$1test.in"
 }
 

@@ -1,7 +1,8 @@
 /* Matrices on which GPU solvers are known to go wrong, alone and as the last block of a large
- * identity. M is 4 I + ones(4, 4). These hold on every route. */
+ * identity. M is 4 I + ones(4, 4). */
 #include <float.h>
 #include <math.h>
+#include <pthread.h>
 
 #include "support/check.h"
 #include "support/problem.h"
@@ -129,9 +130,29 @@ static void extreme_pivots(void) {
     for_each("getrf", check_extreme_pivot);
 }
 
+static void *call(void *problem) {
+    problem_call(problem);
+    return NULL;
+}
+
+/* Large enough for the deepest recursion of a substitution. */
+static void small_stack(void) {
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    CHECK(pthread_attr_setstacksize(&small, 16384) == 0);
+    for (const char *const *routine = (const char *[]){"sgesv", "sposv", "spotri", NULL}; *routine;
+         routine++) {
+        struct problem p = {*routine, 520, 520, 2, 'U', 'N', 'N', PLAIN};
+        pthread_t thread;
+        problem_prepare(&p);
+        CHECK(pthread_create(&thread, &small, call, &p) == 0 && pthread_join(thread, NULL) == 0);
+        finish(&p, 0);
+    }
+}
+
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(indefinite),  SCENARIO(equal_entries),
-                                                SCENARIO(zero_column), SCENARIO(nans),
-                                                SCENARIO(pivot_rule),  SCENARIO(extreme_pivots)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(indefinite), SCENARIO(equal_entries),  SCENARIO(zero_column), SCENARIO(nans),
+        SCENARIO(pivot_rule), SCENARIO(extreme_pivots), SCENARIO(small_stack)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

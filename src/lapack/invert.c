@@ -8,6 +8,9 @@
 #include "solver.h"
 #include "src/base/finite.h"
 
+#define HUGE_PAGE_BYTES (2 * MIB)
+#define TOUCHED_BYTES (16 * KIB) /* the least that a copy thread takes at a time */
+
 struct invert_task {
     struct solver_task base;
     void *backup;
@@ -31,24 +34,27 @@ static void copy_factors(const struct lapack_call *call, const char *from, int64
     }
 }
 
-/* Resident factors come back from the device while it works, which spreads the copy over the copy
- * threads. Others are copied here, and then read from the copy. */
-static bool back_up(struct invert_task *self) {
-    const struct lapack_call *call = self->base.head.call;
-    void *pages =
-        mmap(NULL, backup_bytes(call), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+static bool map_backup(struct invert_task *self) {
+    size_t bytes = backup_bytes(self->base.head.call);
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
         return false;
-    madvise(pages, backup_bytes(call), MADV_HUGEPAGE);
+    madvise(pages, bytes, MADV_HUGEPAGE);
     self->backup = pages;
-    struct matrix backup = host_matrix(call->type, pages, call->n, call->n, call->n);
-    if (self->base.solver.resident) {
-        self->base.solver.backup = backup;
-    } else {
-        copy_factors(call, call->a, call->lda, pages, call->n);
-        self->base.solver.a = backup;
-    }
     return true;
+}
+
+/* Resident factors come back while the GPU works on them, so the copy threads share the work.
+ * Threads that meet on a new huge page each clear one, so first one thread touches each. */
+static void download_backup(struct solver *solver, struct matrix backup) {
+    int64_t size = element_bytes(backup.type), rows = TOUCHED_BYTES / size;
+    int64_t pages = backup.rows * backup.cols * size / HUGE_PAGE_BYTES;
+    struct matrix anything = {solver->factors.address, rows, pages, rows, backup.type};
+    matrix_follow(solver->down, solver->up);
+    matrix_download(
+        solver->down, anything,
+        host_matrix(backup.type, (void *)backup.address, rows, pages, HUGE_PAGE_BYTES / size));
+    matrix_download(solver->down, solver->factors, stored_factors(solver->call, backup));
 }
 
 /* X, which holds some columns of the lower triangle W, becomes those of W^H * W. */
@@ -106,12 +112,21 @@ static enum reason run(struct task *task, struct queue *queue) {
     enum reason objection = solver_task_start(&self->base, queue);
     if (objection != REASON_NONE)
         return objection;
-    if (!back_up(self))
+    if (!map_backup(self))
         return REASON_MEMORY;
+
+    const struct lapack_call *call = solver->call;
+    struct matrix backup = host_matrix(call->type, self->backup, call->n, call->n, call->n);
+    if (!solver->resident) {
+        copy_factors(call, call->a, call->lda, self->backup, call->n);
+        solver->a = backup;
+    }
     for (int64_t block = 0; block < solver->slots; block++)
         solver_compute(solver, block);
+    if (solver->resident)
+        download_backup(solver, backup);
     self->backup_downloads = queue_submitted(queue, STREAM_DOWN);
-    if (solver->call->operation == LAPACK_POTRI)
+    if (call->operation == LAPACK_POTRI)
         complete_potri(solver);
     else
         solver_complete(solver);

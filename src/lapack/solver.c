@@ -70,12 +70,8 @@ static struct range after(struct matrix triangle, struct range unknowns) {
 
 static void make_resident(struct solver *solver, struct matrix view, struct range rows,
                           struct range cols) {
-    struct matrix device = block_of(moved_to(view, solver->factors), rows, cols);
-    matrix_upload(solver->up, block_of(view, rows, cols), device);
-    if (solver->backup.address) {
-        matrix_follow(solver->down, solver->up);
-        matrix_download(solver->down, device, block_of(moved_to(view, solver->backup), rows, cols));
-    }
+    matrix_upload(solver->up, block_of(view, rows, cols),
+                  block_of(moved_to(view, solver->factors), rows, cols));
 }
 
 struct panel solver_fetch(struct solver *solver, struct matrix_stream *stream, struct matrix t,

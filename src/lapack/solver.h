@@ -27,7 +27,6 @@ struct solver {
     struct scratch scratch[2];
 
     struct matrix_stream *up, *down, *kernels[2];
-    struct matrix backup; /* if it has an address, resident factors are sent back to it */
     struct mark solved[MOST_SLOTS], panel_free;
     int64_t panels_fetched;
 };

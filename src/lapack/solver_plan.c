@@ -5,14 +5,16 @@
 #include "solver.h"
 
 #define START_SECONDS 150e-6
-#define STEP_SECONDS 30e-6 /* for each SOLVE_ORDER unknowns, one after another */
+#define STEP_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
+#define ISSUE_SECONDS 12e-6 /* of that, when the agent is busy with its launches */
 
 /* Each block pays for all those steps again, so narrow ones lose more than their overlap gains. */
 #define LEAST_WIDTH ((int64_t)2048 / SCALE_DOWN)
 #define NARROW_PANEL ((int64_t)512 / SCALE_DOWN)
 
-/* Writing to new pages takes this many times as long as a copy. */
-enum { FRESH_PAGES = 3 };
+/* Bytes a second at which an inverse's backup gets new pages: for each thread, and at most. */
+#define THREAD_PAGE_RATE 2e9
+#define MOST_PAGE_RATE 25e9
 
 void solver_allocate(struct solver *solver, struct arena *arena) {
     enum element_type type = solver->b.type;
@@ -101,15 +103,24 @@ double solver_seconds(const struct lapack_call *call, bool on_host, const struct
     double blocks = (double)ceil_div(solver.b.cols, solver.width);
     double sweeps = call->operation == LAPACK_TRTRS || call->operation == LAPACK_TRTRI ? 1 : 2;
     double factors = n * n * size * (stored_factors(call, solver.a).fill == FILL_GENERAL ? 1 : 0.5);
-    double bytes = solver.inverts ? (1 + FRESH_PAGES) * factors : 2 * n * (double)call->nrhs * size;
+    double bytes = solver.inverts ? 2 * factors : 2 * n * (double)call->nrhs * size;
     bytes += !solver.resident ? blocks * sweeps * n * n * size / 2 : on_host ? factors : 0;
+    double page_rate = THREAD_PAGE_RATE * (solver.resident ? cpu->copy_threads : 1);
+    double paging = solver.inverts
+                        ? n * n * size / (page_rate < MOST_PAGE_RATE ? page_rate : MOST_PAGE_RATE)
+                        : 0;
 
-    struct lapack_call alone = *call;
-    alone.nrhs = 0;
-    double flops = lapack_flops(call) - (solver.inverts ? 0 : lapack_flops(&alone));
-    double steps = sweeps * (solver.slots > 1 ? blocks / 2 : blocks) * n / SOLVE_ORDER;
-    return (START_SECONDS + steps * STEP_SECONDS) * gpu->sharers +
-           transfer_seconds(bytes, cpu, gpu) + multiply_seconds(flops, call->type, gpu);
+    struct lapack_call factoring = *call;
+    factoring.nrhs = 0;
+    struct gpu_speed own = *gpu;
+    own.sharers = 1;
+    double flops = lapack_flops(call) - (solver.inverts ? 0 : lapack_flops(&factoring));
+    double multiplies = multiply_seconds(flops, call->type, &own);
+    double steps = sweeps * blocks * n / SOLVE_ORDER, streams = solver.slots > 1 ? 2 : 1;
+    double alone = START_SECONDS + steps * STEP_SECONDS / streams + paging +
+                   transfer_seconds(bytes, cpu, &own) + multiplies;
+    double shared = gpu->sharers * (steps * ISSUE_SECONDS + bytes / gpu->link + multiplies);
+    return alone > shared ? alone : shared;
 }
 
 double solver_task_seconds(const struct task *task, const struct cpu_speed *cpu,
