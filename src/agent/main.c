@@ -14,6 +14,7 @@
 #include "context.h"
 #include "keeper.h"
 #include "src/base/log.h"
+#include "src/base/settings.h"
 #include "src/gpu/socket.h"
 
 #define LINGER_SECONDS (20.0 / (SCALE_DOWN == 1 ? 1 : 20))
@@ -39,8 +40,10 @@ static void close_inherited_files(void) {
 
 /* The agent serves others too, so it takes on nothing of its starter's. */
 static void detach(void) {
-    close_inherited_files();
-    setsid();
+    if (!settings()->followed) { /* the tool has descriptors open already */
+        close_inherited_files();
+        setsid();
+    }
     prctl(PR_SET_NAME, "gpublas-agent");
     for (int number = 1; number < NSIG; number++)
         if (number != SIGSEGV && number != SIGBUS) /* a sanitizer may have taken these */

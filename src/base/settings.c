@@ -134,11 +134,12 @@ static void read_settings(void) {
                                    "MV2_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE", NULL},
                   1, 1);
     values.profiled = secure_getenv("NVTX_INJECTION64_PATH") != NULL;
+    values.followed = values.profiled || secure_getenv("CUDA_INJECTION64_PATH") ||
+                      secure_getenv("NVIDIA-PROCESS-TRACKING-CONFIGURATION");
 
-    /* A profiler can follow only an agent that the profiled process starts. */
+    /* A tool can follow only an agent that its own target starts. */
     values.private_agent =
-        read_value("GPUBLAS_AGENT", parse_word, agent_words,
-                   values.profiled || secure_getenv("CUDA_INJECTION64_PATH"), "shared or private");
+        read_value("GPUBLAS_AGENT", parse_word, agent_words, values.followed, "shared or private");
 }
 
 const struct settings *settings(void) {

@@ -22,7 +22,8 @@ struct settings {
     /* Set by others. */
     int blas_threads; /* 0 if not set */
     int local_rank, local_ranks;
-    bool profiled;
+    bool profiled; /* something listens for NVTX ranges */
+    bool followed; /* by a profiler or by compute-sanitizer */
 };
 
 const struct settings *settings(void);

@@ -6,8 +6,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "agent_start.h"
 #include "identity.h"
-#include "spawn.h"
 #include "src/base/log.h"
 #include "src/base/settings.h"
 #include "src/base/thread.h"
@@ -64,7 +64,7 @@ static enum dialled start(const struct identity *identity, const struct call *ca
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
         error = errno;
     } else {
-        error = spawn_agent((char *[]){identity->loader, "gpublas-agent", identity->library, name,
+        error = agent_start((char *[]){identity->loader, "gpublas-agent", identity->library, name,
                                        gpu, options, NULL},
                             ends[1], settings()->private_agent);
         close(ends[1]);

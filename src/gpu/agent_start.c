@@ -1,10 +1,12 @@
 /* A go-between that has no exit signal starts the agent and ends, which leaves the agent to init.
  * Both share the caller's memory until then, so they make bare system calls and nothing else. */
-#include "spawn.h"
+#include "agent_start.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -12,7 +14,7 @@
 #include <unistd.h>
 
 #include "protocol.h"
-#include "src/base/thread.h"
+#include "src/base/settings.h"
 
 #define BARE __attribute__((no_sanitize("address", "thread", "undefined")))
 
@@ -72,8 +74,9 @@ static bool starts_with(const char *text, const char *start) {
 static bool is_passed_on(const char *variable, bool attached) {
     bool steers_loader = starts_with(variable, "LD_") && !starts_with(variable, "LD_LIBRARY_PATH=");
     return !starts_with(variable, "GPUBLAS_") &&
-           (attached || !(steers_loader || starts_with(variable, "CUDA_LAUNCH_BLOCKING=") ||
-                          strstr(variable, "_INJECTION64_PATH=")));
+           (attached ||
+            !(steers_loader || starts_with(variable, "CUDA_LAUNCH_BLOCKING=") ||
+              strstr(variable, "_INJECTION64_PATH=") || starts_with(variable, "NVIDIA-PROCESS-")));
 }
 
 /* Orphans come back to process 1, so there the go-between stays, and keeps its stack. */
@@ -100,7 +103,18 @@ static int run_and_reap(struct spawn *spawn) {
     return error;
 }
 
-int spawn_agent(char *const arguments[], int socket, bool attached) {
+/* NVIDIA's tools learn of a process by catching the library call that starts it. */
+static int run_in_plain_sight(const struct spawn *spawn) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, spawn->socket, STARTER_SOCKET);
+    int error = posix_spawn(&(pid_t){0}, spawn->arguments[0], &actions, NULL, spawn->arguments + 1,
+                            spawn->environment);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+int agent_start(char *const arguments[], int socket, bool attached) {
     size_t count = 0, kept = 0;
     while (environ && environ[count])
         count++;
@@ -119,7 +133,9 @@ int spawn_agent(char *const arguments[], int socket, bool attached) {
     sigset_t all, mask;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &mask);
-    int error = spawn->stays ? run_and_stay(spawn) : run_and_reap(spawn);
+    int error = attached && settings()->followed ? run_in_plain_sight(spawn)
+                : spawn->stays                   ? run_and_stay(spawn)
+                                                 : run_and_reap(spawn);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     if (!spawn->stays)
         free(spawn);
