@@ -87,7 +87,7 @@ static CUresult start_step(const struct served_lane *lane, struct command *comma
 }
 
 static CUresult issue(struct served_lane *lane, struct command *command) {
-    CUstream stream = lane->streams[command->stream];
+    CUstream stream = lane->streams[command->in_line ? STREAM_RUN : command->stream];
     for (int other = 0; other < STREAM_COUNT; other++)
         if (command->await[other])
             TRY(driver.cuStreamWaitEvent(stream, lane->marks[other][command->await[other] - 1], 0));

@@ -21,9 +21,9 @@ static atomic_int seats_used;
 static struct doorbell *doorbell;
 
 /* Returns whether there was a command. */
-static bool go_round(bool *in_call) {
+static bool go_round(void) {
     bool worked = false;
-    *in_call = false;
+    int calls = 0;
     for (struct seat *seat = seats; seat < seats + seats_used; seat++) {
         if (!seat->lane)
             continue;
@@ -33,23 +33,25 @@ static bool go_round(bool *in_call) {
         if (issued < 0)
             seat->lane = NULL;
         worked |= issued > 0;
-        *in_call |= lane && lane->page->lease & LEASE_BUSY;
+        calls += lane && lane->page->lease & LEASE_BUSY;
         pthread_mutex_unlock(&seat->lock);
     }
+    if (doorbell->calls != calls)
+        doorbell->calls = calls;
     return worked;
 }
 
 static void *work(void *unused) {
     (void)unused;
-    bool entered = false, in_call;
+    bool entered = false;
     for (double last = 0;;) {
         unsigned rings = doorbell->rings;
         if (!entered && seats_used > 0)
             entered = context_enter(&(struct obstacle){0});
-        if (entered && go_round(&in_call)) {
+        if (entered && go_round()) {
             last = clock_seconds();
-        } else if (entered &&
-                   clock_seconds() - last < (in_call ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS)) {
+        } else if (entered && clock_seconds() - last <
+                                  (doorbell->calls ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS)) {
             sched_yield();
         } else if (!doorbell->asleep) {
             doorbell->asleep = true; /* and look once more, for a caller that did not see it */

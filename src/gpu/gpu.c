@@ -10,9 +10,9 @@
 #include "src/base/settings.h"
 #include "src/base/thread.h"
 
-/* Pinning takes 0.6 ms a MiB, and a few threads need no more than they can keep turning. */
-#define LEAST_RING_BYTES (2 * MOST_TRANSFER_BYTES / (SCALE_DOWN == 1 ? 1 : 2))
-#define RING_BYTES_PER_THREAD (2 * MIB / SCALE_DOWN)
+/* Rings take time to fill and pin, and a few threads need no more than they can keep turning. */
+#define LEAST_RING_BYTES (SCALE_DOWN == 1 ? 2 * MOST_TRANSFER_BYTES : MOST_TRANSFER_BYTES)
+#define RING_BYTES_PER_THREAD (4 * MIB / SCALE_DOWN)
 
 enum { SHARE_WAIT_MICROSECONDS = 200 };
 
@@ -133,10 +133,9 @@ static void wait_for_share(struct seat *seat, int64_t bytes) {
 enum reason gpu_reserve(struct seat *seat, int64_t bytes, struct copiers copiers, int64_t *budget,
                         struct queue **queue) {
     struct lane *lane = &seat->lane;
-    struct request request = {
-        clamp64(power_of_two_below((copiers.threads + 1) * RING_BYTES_PER_THREAD), LEAST_RING_BYTES,
-                MOST_RING_BYTES),
-        bytes, settings()->memory};
+    struct request request = {clamp64(power_of_two_below(copiers.threads * RING_BYTES_PER_THREAD),
+                                      LEAST_RING_BYTES, MOST_RING_BYTES),
+                              bytes, settings()->memory};
     if (request.limit)
         wait_for_share(seat, min64(bytes, request.limit));
     enum reason reason =

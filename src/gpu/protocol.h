@@ -87,7 +87,8 @@ struct command {
     enum stream stream;
     uint16_t await[STREAM_COUNT]; /* a mark of each other stream, from 1 */
     uint16_t mark;
-    uint16_t has_step;
+    uint8_t has_step;
+    uint8_t in_line; /* it goes to the driver's stream for STREAM_RUN, like all of its task */
     uint32_t report; /* a count for the stream's word of `finished` */
     union {
         struct ring_transfer transfer;
@@ -134,6 +135,7 @@ static inline double retry_seconds(double cost) {
 struct doorbell {
     atomic_uint rings;
     atomic_bool asleep;
+    atomic_int calls; /* in flight, when the agent last looked */
 };
 
 #endif

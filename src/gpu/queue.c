@@ -17,37 +17,21 @@ enum { MOST_KERNELS_SENT = 192, MOST_BACKLOG_FOR_KERNELS = 32 };
 /* Besides those that are waited for, enough reports to keep the slots and the ring turning. */
 enum { STEPS_PER_REPORT = 32 };
 
-/* A caller that copies alone uses little of its rings, which then stay in its core's cache. */
-enum { LEAST_TRANSFERS_IN_RING = 2 };
-#define LONE_RING_BYTES (1 * MIB / SCALE_DOWN)
+/* Among this many calls the agent is what they wait for. Each then keeps its steps in one line,
+ * which halves the driver's work, and they overlap with each other instead. */
+enum { CROWD = 4 };
 
 static struct slot *slot_at(struct queue *queue, enum stream stream, int64_t index) {
     return &queue->slots[stream][index % STREAM_STEPS];
 }
 
+static int64_t ring_offset(const struct queue *queue, const struct slot *slot) {
+    return slot->position % queue->lane->ring_bytes;
+}
+
 static void start_copy(struct queue *queue, struct slot *slot) {
     char *ring = lane_ring(queue->lane->page, queue->lane->ring_bytes, slot->step.stream);
-    staging_submit(&queue->staging, &slot->copy, &slot->step, ring + slot->offset);
-}
-
-static int64_t transfer_bytes(const struct slot *slot) {
-    return slot->step.transfer.pitch * slot->step.transfer.columns;
-}
-
-/* A ring is widened only for transfers that need it, and only while it is empty. */
-static bool find_room(struct queue *queue, enum stream stream, struct slot *slot) {
-    struct counts *counts = &queue->streams[stream];
-    int64_t bytes = transfer_bytes(slot),
-            wanted = min64(power_of_two_below(LEAST_TRANSFERS_IN_RING * 2 * bytes - 1),
-                           queue->lane->ring_bytes);
-    if (counts->ring_bytes < wanted && counts->retired == counts->placed)
-        counts->ring_bytes = wanted;
-    slot->position = ring_position(counts->head, bytes, counts->ring_bytes);
-    slot->offset = slot->position % counts->ring_bytes;
-    counts->is_full = counts->ring_bytes < wanted ||
-                      slot->position + bytes - slot_at(queue, stream, counts->retired)->position >
-                          counts->ring_bytes;
-    return !counts->is_full;
+    staging_submit(&queue->staging, &slot->copy, &slot->step, ring + ring_offset(queue, slot));
 }
 
 /* Gives the next transfer its pinned memory, and starts filling that for an upload. */
@@ -57,12 +41,15 @@ static bool place(struct queue *queue, enum stream stream) {
     if (counts->placed == counts->queued ||
         (stream == STREAM_UP && !staging_has_room(&queue->staging)))
         return false;
-    if (!runs_kernels(stream) &&
-        (!find_room(queue, stream, slot) ||
-         slot->step.after[STREAM_DOWN] > queue->streams[STREAM_DOWN].retired))
-        return false;
-    if (!runs_kernels(stream))
-        counts->head = slot->position + transfer_bytes(slot);
+    if (!runs_kernels(stream)) {
+        int64_t bytes = slot->step.transfer.pitch * slot->step.transfer.columns;
+        slot->position = ring_position(counts->head, bytes, queue->lane->ring_bytes);
+        int64_t span = slot->position + bytes - slot_at(queue, stream, counts->retired)->position;
+        counts->is_full = span > queue->lane->ring_bytes;
+        if (counts->is_full || slot->step.after[STREAM_DOWN] > queue->streams[STREAM_DOWN].retired)
+            return false;
+        counts->head = slot->position + bytes;
+    }
     if (stream == STREAM_UP)
         start_copy(queue, slot);
     counts->placed++;
@@ -73,6 +60,7 @@ static struct command *new_command(const struct queue *queue, enum stream stream
     struct command *command = lane_command(queue->lane);
     memset(command, 0, offsetof(struct command, transfer));
     command->stream = stream;
+    command->in_line = queue->in_line;
     return command;
 }
 
@@ -133,7 +121,7 @@ static bool issue(struct queue *queue, enum stream stream) {
         !has_room(queue, stream))
         return false;
     uint16_t await[STREAM_COUNT] = {0};
-    for (enum stream other = 0; other < STREAM_COUNT; other++) {
+    for (enum stream other = 0; other < STREAM_COUNT && !queue->in_line; other++) {
         int64_t after = slot->step.after[other];
         if (other != stream && after > queue->streams[other].finished &&
             after > counts->awaited[other]) {
@@ -153,9 +141,9 @@ static bool issue(struct queue *queue, enum stream stream) {
     else
         command->transfer =
             (struct ring_transfer){transfer->device, transfer->device_pitch, transfer->pitch,
-                                   transfer->columns, slot->offset};
+                                   transfer->columns, ring_offset(queue, slot)};
     counts->sent++;
-    conclude(queue, command, slot->is_awaited,
+    conclude(queue, command, slot->is_awaited && !queue->in_line,
              stream == STREAM_DOWN || counts->is_full || counts->sent == counts->report_due ||
                  counts->sent - counts->reported >= STEPS_PER_REPORT);
     return true;
@@ -243,11 +231,9 @@ static void advance(struct queue *queue) {
 void queue_begin(struct queue *queue, struct lane *lane, struct copiers copiers) {
     memset(queue, 0, offsetof(struct queue, staging));
     queue->lane = lane;
-    for (int stream = 0; stream < STREAM_COUNT; stream++) {
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
         lane->page->finished[stream].count = 0;
-        queue->streams[stream].ring_bytes =
-            copiers.threads == 1 ? LONE_RING_BYTES : lane->ring_bytes;
-    }
+    queue->in_line = lane->doorbell->calls >= CROWD;
     staging_begin(&queue->staging, copiers);
     lane_wake_agent(lane);
 }

@@ -14,9 +14,9 @@ enum {
 struct slot {
     _Alignas(64) struct copy copy;
     _Alignas(64) struct step step;
-    int64_t position, offset; /* in the stream's pinned ring, without and with wrapping */
-    int64_t before;  /* for an upload, the downloads before it; for a download, `scanned` */
-    bool is_awaited; /* by another stream */
+    int64_t position; /* in the stream's pinned ring */
+    int64_t before;   /* for an upload, the downloads before it; for a download, `scanned` */
+    bool is_awaited;  /* by another stream */
 };
 
 /* A stream's steps pass these counts in turn. `placed` steps have pinned memory, `sent` ones are
@@ -26,7 +26,7 @@ struct counts {
     int64_t awaited[STREAM_COUNT]; /* what the stream has already been told to wait for */
     int64_t marks;                 /* made so far */
     int64_t reported, report_due;  /* the GPU tells of progress only where it is asked to */
-    int64_t ring_bytes, head;
+    int64_t head;
     bool is_full; /* the ring has no room for the next transfer */
 };
 
@@ -35,6 +35,7 @@ enum queue_state { QUEUE_RUNS, QUEUE_NOT_FINITE, QUEUE_FAILED };
 struct queue {
     struct lane *lane;
     enum queue_state state;
+    bool in_line;
     struct counts streams[STREAM_COUNT];
     int64_t scanned; /* uploads up to the last finite_only one */
     unsigned findings;

@@ -26,14 +26,14 @@ struct cpu_speed route_cpu_speed(const struct blas *blas) {
     int threads = blas->count_threads ? blas->count_threads() : asked;
     threads = (int)clamp64(threads, 1, host->quota);
 
-    /* A BLAS that has been told to use fewer threads speaks for the program. The agent needs one of
-     * many CPUs, or it would share with a copy thread. */
+    /* A BLAS that has been told to use fewer threads speaks for the program. Of many CPUs, some are
+     * left for the agent, which every copy waits for. */
     int64_t usable = min64(cpus->count, host->quota), copy_threads = settings()->threads;
     if (copy_threads == 0) {
         copy_threads = min64(MOST_COPY_THREADS, asked ? asked : INT32_MAX);
         copy_threads = min64(copy_threads,
                              blas->count_threads && !cpus->bound_by_openmp ? threads : INT32_MAX);
-        copy_threads = min64(copy_threads, usable - (usable > 4));
+        copy_threads = min64(copy_threads, usable - usable / 8);
     }
     return (struct cpu_speed){
         .fp64_peak = host->core_peak * (double)min64(threads, host->cores),
