@@ -168,6 +168,10 @@ void arguments_read(const struct call *call, int64_t group, struct arguments *ar
     arguments->words = reader.words + (call->is_cblas ? 0 : signature->flags);
 }
 
+static bool is_flag(char letter) {
+    return letter && strchr("LRUNTClruntc", letter);
+}
+
 bool arguments_look_like_fortran(const struct call *call) {
     const struct routine *routine = call->routine;
     const char *letter = routine->operation == OP_LAPACK
@@ -177,7 +181,7 @@ bool arguments_look_like_fortran(const struct call *call) {
         word += strchr("ABCw", *letter) != NULL; /* an array may be NULL, but not its size */
         char first;
         if (*letter != 'p' && (!peek(&first, frame_word(call->frame, word), 1) ||
-                               (strchr("sudabt", *letter) && !memchr("LRUNTC", first & ~0x20, 6))))
+                               (strchr("sudabt", *letter) && !is_flag(first))))
             return false;
     }
     return true;

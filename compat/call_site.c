@@ -8,7 +8,7 @@
 enum { CALL = 0xe8, JUMP = 0xe9, INDIRECT = 0xff, LOAD = 0x8b, BOUNDS_PREFIX = 0xf2 };
 enum { INDIRECT_CALL = 2, JUMP_THROUGH_SLOT = 0x25 }; /* in the byte after INDIRECT */
 enum { REX = 0x40, REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8, RSP = 4, RBP = 5 };
-enum { LONGEST = 8, LOOK_BACK = 96, MOST_HOPS = 4, MOST_SCANNED = 4 << 20 };
+enum { LONGEST = 8, LOOK_BACK = 96, MOST_HOPS = 4 };
 
 static const uint8_t landing_pad[] = {0xf3, 0x0f, 0x1e, 0xfa};
 
@@ -17,8 +17,8 @@ static bool holds_all(struct range range, uintptr_t from, size_t bytes) {
 }
 
 /* The caller's own code and data are in use, and so cannot be unloaded. */
-__attribute__((no_sanitize("address"))) static inline void
-fetch(const struct call_site *site, void *to, uintptr_t from, size_t bytes) {
+__attribute__((always_inline)) static inline void fetch(const struct call_site *site, void *to,
+                                                        uintptr_t from, size_t bytes) {
     uintptr_t last_page = (site->frame->return_address - 1) / PAGE_BYTES * PAGE_BYTES;
     if (holds_all((struct range){(int64_t)last_page, (int64_t)site->frame->return_address}, from,
                   bytes) ||

@@ -23,6 +23,8 @@ struct target call_site_target(const struct call_site *site, struct range gpubla
 /* What that register was last loaded with, if it came from memory; else 0. */
 uintptr_t call_site_loaded(const struct call_site *site, int through);
 
+enum { MOST_SCANNED = 4 << 20 }; /* longer code is taken to have anything */
+
 /* Whether the code has a jump, as opposed to a call, to the PLT entry of this slot. */
 bool code_may_jump_through(struct range code, uintptr_t slot);
 

@@ -3,6 +3,7 @@
 
 #include "examine.h"
 #include "identify.h"
+#include "redirect.h"
 #include "src/base/report.h"
 #include "src/base/settings.h"
 #include "src/cpu/last_resort.h"
@@ -16,7 +17,7 @@ enum { SMALL_VOLUME = 1 << 21, SMALL_SIZE = 1 << 20 };
 
 static struct bindings bindings[SYMBOL_COUNT];
 
-/* Calls of a smaller volume are forwarded unseen. Zero until the settings have been read. */
+/* Calls of a smaller volume are forwarded unseen. Set before any binding is made. */
 static _Atomic uint64_t unseen_below;
 
 __attribute__((noinline)) static struct binding *bind(unsigned number, struct caller *caller) {
@@ -33,6 +34,10 @@ __attribute__((noinline)) static struct binding *bind(unsigned number, struct ca
                             .computable = is_read && !is_lapack,
                             .is_lapack = is_lapack};
     int saved_errno = errno;
+    const struct settings *asked = settings();
+    unseen_below = asked->log != LOG_OFF || asked->mode == MODE_GPU ? 0
+                   : asked->mode == MODE_CPU                        ? UINT64_MAX
+                                                                    : SMALL_VOLUME;
     struct binding *binding = binding_make(&bindings[number], &wanted, caller);
     errno = saved_errno;
     if (!binding->function && !wanted.computable)
@@ -50,9 +55,25 @@ binding_by_caller(unsigned number, struct callers *callers, const struct frame *
     struct binding *binding = caller->binding;
     if (!binding)
         binding = bind(number, caller);
-    if (callers->unanimous && !callers->pending)
+    if (callers->has_news)
+        redirect_importers(number, callers);
+    if (callers->unanimous && !callers->pending && !callers->has_news)
         callers->shared = binding;
     return binding;
+}
+
+/* Turns the number of a private entry into that of its symbol. */
+static inline struct binding *binding_for(unsigned *number, const struct frame *frame) {
+    if (*number >= SYMBOL_COUNT) {
+        struct redirection *redirection = &redirections[*number - SYMBOL_COUNT];
+        struct binding *binding = redirection->caller.binding;
+        *number = redirection->symbol;
+        if (redirection_holds(redirection))
+            return binding ? binding : bind(*number, &redirection->caller);
+    }
+    struct callers *callers = current_callers(&bindings[*number]);
+    struct binding *binding = callers ? callers->shared : NULL;
+    return binding ? binding : binding_by_caller(*number, callers, frame);
 }
 
 static inline bool is_small(uint64_t x, uint64_t y, uint64_t z, enum element_type type) {
@@ -86,7 +107,7 @@ static inline bool is_tiny_blas(const struct call *call) {
            !(operation == OP_GEMM && may_have_zero_alpha(call));
 }
 
-/* The low halves of the sizes do for either width. */
+/* The width may be unknown, but the low halves of the sizes do for either. */
 static inline bool is_tiny_lapack(const struct call *call) {
     const struct lapack_signature *signature = &lapack_signatures[call->routine->lapack];
     int first = lapack_flag_count(signature);
@@ -101,23 +122,28 @@ static inline bool is_tiny_lapack(const struct call *call) {
                     call->routine->type);
 }
 
+/* gpublas.h declares hgemm with int, whatever the program's BLAS takes. */
+static inline struct call call_of(const struct symbol *symbol, const struct frame *frame,
+                                  const struct binding *binding) {
+    const struct routine *routine = &routines[symbol->routine];
+    bool wide = symbol->width == WIDTH_64 ||
+                (binding->wide && (binding->function || routine->type != TYPE_H));
+    return (struct call){frame, routine, symbol->form >= FORM_CBLAS, wide};
+}
+
 /* A name such as dgemm may belong to a function of the program's that takes other arguments. */
-__attribute__((noinline)) static bool is_fortran(const struct call *call, struct binding *binding) {
+__attribute__((noinline)) static bool
+is_fortran(const struct symbol *symbol, const struct frame *frame, struct binding *binding) {
+    struct call call = call_of(symbol, frame, binding);
     if (!binding->is_fortran)
-        binding->is_fortran = !binding->function || arguments_look_like_fortran(call) ? 1 : -1;
+        binding->is_fortran = !binding->function || arguments_look_like_fortran(&call) ? 1 : -1;
     return binding->is_fortran > 0;
 }
 
-__attribute__((noinline)) static void *dispatch_slowly(const struct symbol *symbol,
-                                                       struct call call, struct frame *frame,
-                                                       struct binding *binding) {
+__attribute__((noinline)) static void *examine(const struct symbol *symbol, struct frame *frame,
+                                               struct binding *binding) {
     int saved_errno = errno;
-    const struct settings *asked = settings();
-    uint64_t limit = asked->log != LOG_OFF || asked->mode == MODE_GPU ? 0
-                     : asked->mode == MODE_CPU                        ? UINT64_MAX
-                                                                      : SMALL_VOLUME;
-    if (unseen_below != limit)
-        unseen_below = limit;
+    struct call call = call_of(symbol, frame, binding);
     void *next = call.routine->operation == OP_LAPACK ? examine_lapack(symbol, frame, binding)
                                                       : examine_blas(&call, frame, binding);
     errno = saved_errno;
@@ -125,27 +151,20 @@ __attribute__((noinline)) static void *dispatch_slowly(const struct symbol *symb
 }
 
 void *dispatch(unsigned number, struct frame *frame) {
+    struct binding *binding = binding_for(&number, frame);
     const struct symbol *symbol = &symbols[number];
-    struct callers *callers = current_callers(&bindings[number]);
-    struct binding *binding = callers ? callers->shared : NULL;
-    if (!binding)
-        binding = binding_by_caller(number, callers, frame);
     if (symbol->form == FORM_PASSED)
         return binding->function;
     if (symbol->form == FORM_HANDLER) {
         forward_to_handler(symbol, frame, binding);
         return NULL;
     }
+    if (symbol->form == FORM_BARE && binding->is_fortran <= 0 &&
+        !is_fortran(symbol, frame, binding))
+        return binding->function;
 
-    /* gpublas.h declares hgemm with int, whatever the program's BLAS takes. */
-    const struct routine *routine = &routines[symbol->routine];
-    bool is_lapack = routine->operation == OP_LAPACK;
-    bool wide = symbol->width == WIDTH_64 ||
-                (binding->wide && (binding->function || routine->type != TYPE_H));
-    struct call call = {frame, routine, symbol->form >= FORM_CBLAS, wide && !is_lapack};
-    if (symbol->form == FORM_BARE && binding->is_fortran <= 0 && !is_fortran(&call, binding))
-        return binding->function;
-    if (is_lapack ? is_tiny_lapack(&call) : binding->function && is_tiny_blas(&call))
-        return binding->function;
-    return dispatch_slowly(symbol, call, frame, binding);
+    struct call call = call_of(symbol, frame, binding);
+    bool is_tiny = call.routine->operation == OP_LAPACK ? is_tiny_lapack(&call)
+                                                        : binding->function && is_tiny_blas(&call);
+    return is_tiny ? binding->function : examine(symbol, frame, binding);
 }

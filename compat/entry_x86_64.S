@@ -3,17 +3,23 @@
  * is a jump, so the CPU BLAS gets the caller's own registers, stack and return address. */
 #include <cet.h>
 
+#include "frame.h"
+
     .text
     .set number, 0
+    .macro enter_resolver
+    _CET_ENDBR
+    movl $number, -128(%rsp) /* any register may hold a clue to the caller */
+    jmp resolve
+    .set number, number + 1
+    .endm
+
     .macro entry name
     .globl "\name"
     .type "\name", @function
 "\name":
-    _CET_ENDBR
-    movl $number, -128(%rsp) /* any register may hold a clue to the caller */
-    jmp resolve
+    enter_resolver
     .size "\name", . - "\name"
-    .set number, number + 1
     .endm
 
     /* The loader gives a name of the first version to importers that ask for no version, even if
@@ -29,6 +35,15 @@
     .cfi_startproc
 #define SYMBOL(symbol, routine, form, width, linkable) stub symbol, linkable;
 #include "symbols.def"
+
+    .globl private_entries
+    .hidden private_entries
+    .balign PRIVATE_ENTRY_BYTES
+private_entries:
+    .rept PRIVATE_ENTRIES
+    enter_resolver
+    .balign PRIVATE_ENTRY_BYTES
+    .endr
 
     /* OpenBLAS lacks these two, and their Fortran forms are called in just the same way. */
     .globl cblas_scabs1, cblas_dcabs1

@@ -2,9 +2,15 @@
 #ifndef GPUBLAS_FRAME_H
 #define GPUBLAS_FRAME_H
 
+#define PRIVATE_ENTRIES 1024 /* stubs with no name, numbered after those that have one */
+#define PRIVATE_ENTRY_BYTES 32
+
+#ifndef __ASSEMBLER__
 #include <stdint.h>
 
-enum { REGISTER_WORDS = 6, MOST_WORDS = 18, RESIDUE_WORDS = 16 };
+extern const char private_entries[PRIVATE_ENTRIES][PRIVATE_ENTRY_BYTES];
+
+enum { REGISTER_WORDS = 6, MOST_WORDS = 18, OTHER_REGISTERS = 8, RESIDUE_WORDS = 16 };
 
 struct frame {
     uintptr_t registers[REGISTER_WORDS];
@@ -13,7 +19,7 @@ struct frame {
         float as_float;
         double as_double;
     } reals[8];
-    uintptr_t other_registers[8];     /* rbx, rbp, and r10 to r15 */
+    uintptr_t other_registers[OTHER_REGISTERS]; /* rbx, rbp, and r10 to r15 */
     uintptr_t residue[RESIDUE_WORDS]; /* what earlier code left just below the stack pointer */
     uintptr_t return_address;
     uintptr_t stack[];
@@ -27,4 +33,5 @@ static inline uintptr_t frame_word(const struct frame *frame, int index) {
 /* Returns where the entry stub should jump, or NULL if the call is over. */
 void *dispatch(unsigned number, struct frame *frame);
 
+#endif
 #endif

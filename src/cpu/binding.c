@@ -30,7 +30,7 @@ struct binding *binding_make(struct bindings *bindings, const struct wanted *wan
                              struct caller *caller) {
     struct provider provider =
         provider_choose(wanted, found_from(caller->facts.definition),
-                        caller->facts.slot ? (void *)caller->facts.map : NULL);
+                        caller->facts.import.slot ? (void *)caller->facts.map : NULL);
     struct binding *binding = allocate_or_exit(sizeof *binding);
     binding->function = provider.function;
     binding->wide = provider.wide;

@@ -56,49 +56,63 @@ static bool is_borrowed(const struct survey *survey, const struct object *object
 static const struct caller *as_before(const struct survey *survey, const struct caller_facts *now) {
     for (int i = 0; survey->previous && i < survey->previous->importers; i++) {
         const struct caller *before = &survey->previous->list[i];
-        if (before->facts.map == now->map && before->facts.slot == now->slot && before->bound)
+        if (before->facts.map == now->map && before->facts.import.slot == now->import.slot &&
+            before->bound)
             return before;
     }
     return NULL;
 }
 
+static void copy_findings(struct caller *to, const struct caller *from) {
+    to->binding = from->binding;
+    to->bound = from->bound;
+    to->met = from->met;
+    to->redirected_to = from->redirected_to;
+    to->keeps_loaded = from->keeps_loaded;
+    to->jumps = from->jumps;
+}
+
 /* Once bound, an importer keeps its definition whatever is loaded later. After an unloading it may
- * be another object at the same addresses, so the old definition must still be a possible one. */
+ * be another object at the same addresses, unless its slot still has our mark. */
 static void describe_importer(const struct survey *survey, const struct object *object,
-                              struct import import, struct caller *caller) {
+                              struct caller *caller) {
     struct caller_facts *facts = &caller->facts;
-    facts->slot = import.slot;
-    facts->takes_address = import.takes_address;
-    caller->bound =
-        range_holds(survey->result->gpublas, pages_word(&survey->snapshot->pages, import.slot));
+    struct import import = facts->import;
+    uintptr_t target = pages_word(&survey->snapshot->pages, import.slot);
+    caller->bound = range_holds(survey->result->gpublas, target);
     survey->result->pending |= import.lazy && !caller->bound;
 
     const struct caller *before = caller->bound ? as_before(survey, facts) : NULL;
-    if (before && !unloaded_between(survey->previous->made_in, survey->snapshot->generation)) {
+    if (before &&
+        (!unloaded_between(survey->previous->made_in, survey->snapshot->generation) ||
+         (target == before->redirected_to && definer_at(survey, before->facts.definition.map)))) {
         facts->definition = before->facts.definition;
-        caller->binding = before->facts.definition.address ? before->binding : NULL;
-        caller->keeps_loaded = before->keeps_loaded;
-        caller->jumps = before->jumps;
+        copy_findings(caller, before);
+        if (!facts->definition.address)
+            caller->binding = NULL;
         return;
     }
     facts->definition = resolve(survey, object, import.version, true);
-    if (before ? before->facts.definition.address != facts->definition.address && import.lazy
-               : import.lazy || !caller->bound)
+    bool bound_early = before && !before->redirected_to &&
+                       before->facts.definition.address == facts->definition.address;
+    if (!caller->bound || (import.lazy && !bound_early))
         facts->definition = resolve(survey, object, import.version, false);
 }
 
-/* False if the object has nothing to do with the symbol. */
+/* False if the object has nothing to do with the symbol. When it asked dlsym is not known, so one
+ * that came with a BLAS is taken to have kept that. */
 static bool describe(const struct survey *survey, const struct object *object,
                      struct caller *caller) {
     struct elf elf = elf_open(survey->snapshot, object);
-    struct import import = elf_import(&elf, survey->symbol);
     struct caller_facts *facts = &caller->facts;
     facts->map = object->map;
-    if (import.slot)
-        describe_importer(survey, object, import, caller);
-    else
-        facts->definition = resolve(survey, object, 0, false);
-    if (!import.slot && !facts->definition.address)
+    facts->import = elf_import(&elf, survey->symbol);
+    if (facts->import.slot)
+        describe_importer(survey, object, caller);
+    for (int at_load = 1; at_load >= 0 && !facts->import.slot && !facts->definition.address;
+         at_load--)
+        facts->definition = resolve(survey, object, 0, at_load);
+    if (!facts->import.slot && !facts->definition.address)
         return false;
     facts->segments = elf_segments(&elf);
     facts->defines = definer_at(survey, object->map);
@@ -128,12 +142,13 @@ static void list_callers(const struct survey *survey) {
         if (&snapshot->objects[i] == snapshot->own ||
             !describe(survey, &snapshot->objects[i], &caller))
             continue;
-        int place = caller.facts.slot ? callers->importers++ : callers->count;
+        int place = caller.facts.import.slot ? callers->importers++ : callers->count;
         memmove(&callers->list[place + 1], &callers->list[place],
                 (size_t)(callers->count++ - place) * sizeof caller);
         memcpy(&callers->list[place], &caller, sizeof caller);
     }
 
+    callers->has_news = callers->importers > 0;
     callers->unanimous = true;
     for (int i = 0; i < callers->count; i++) {
         const struct caller_facts *facts = &callers->list[i].facts;
@@ -171,8 +186,8 @@ static uintptr_t take_survey(struct snapshot *snapshot, void *context) {
 
     uintptr_t digest = 0;
     for (int i = 0; i < callers->count; i++)
-        digest =
-            digest * 31 + callers->list[i].facts.slot + callers->list[i].facts.definition.address;
+        digest = digest * 31 + callers->list[i].facts.import.slot +
+                 callers->list[i].facts.definition.address;
     return digest;
 }
 
@@ -180,9 +195,10 @@ static bool has_same_facts(const struct callers *one, const struct callers *othe
     bool same = one->count == other->count;
     for (int i = 0; same && i < one->count; i++) {
         const struct caller_facts *a = &one->list[i].facts, *b = &other->list[i].facts;
-        same = a->map == b->map && a->slot == b->slot && a->takes_address == b->takes_address &&
-               a->defines == b->defines && a->borrows == b->borrows &&
-               a->definition.address == b->definition.address &&
+        same = a->map == b->map && a->import.slot == b->import.slot &&
+               a->import.kind == b->import.kind && a->import.lazy == b->import.lazy &&
+               a->import.takes_address == b->import.takes_address && a->defines == b->defines &&
+               a->borrows == b->borrows && a->definition.address == b->definition.address &&
                a->definition.map == b->definition.map &&
                a->definition.indirect == b->definition.indirect &&
                memcmp(&a->segments, &b->segments, sizeof a->segments) == 0;
@@ -192,12 +208,10 @@ static bool has_same_facts(const struct callers *one, const struct callers *othe
 
 /* Other threads may be using the old list, and each store leaves it fit for that. */
 static void renew(struct callers *old, const struct callers *fresh) {
-    for (int i = 0; i < old->count; i++) {
-        old->list[i].binding = fresh->list[i].binding;
-        old->list[i].bound = fresh->list[i].bound;
-        old->list[i].keeps_loaded = fresh->list[i].keeps_loaded;
-        old->list[i].jumps = fresh->list[i].jumps;
-    }
+    for (int i = 0; i < old->count; i++)
+        copy_findings(&old->list[i], &fresh->list[i]);
+    old->has_news = fresh->has_news;
+    old->polls = 0;
     old->shared = NULL;
     old->pending = fresh->pending;
     old->made_in = fresh->made_in;
@@ -225,8 +239,8 @@ struct callers *callers_survey(struct callers_history *history, const char *symb
     return callers;
 }
 
-bool caller_is_bound(const struct callers *callers, struct caller *caller) {
-    if (!caller->bound && range_holds(callers->gpublas, peek_word(caller->facts.slot)))
-        caller->bound = true;
+bool caller_is_bound(struct callers *callers, struct caller *caller) {
+    if (!caller->bound && range_holds(callers->gpublas, peek_word(caller->facts.import.slot)))
+        note_bound(callers, caller);
     return caller->bound;
 }

@@ -10,15 +10,17 @@ struct caller {
     struct caller_facts {
         uintptr_t map;
         struct segments segments;
-        uintptr_t slot; /* 0 unless it imports the symbol; others may still ask dlsym for it */
+        struct import import; /* an object that has none may still ask dlsym */
         struct definition definition;
-        bool takes_address, defines;
+        bool defines;
         bool borrows; /* nothing of its own keeps the definition loaded */
     } facts;
 
     /* What its calls have shown. */
     _Atomic(struct binding *) binding;
     atomic_bool bound; /* the loader has given it our address, so its definition is final */
+    atomic_bool met;   /* it was bound before the call in hand */
+    _Atomic uintptr_t redirected_to; /* an entry point of its own, or 0 */
     atomic_bool keeps_loaded;
     _Atomic signed char
         jumps; /* whether it has a tail call to the symbol: 1, -1, or 0 if unknown */
@@ -28,7 +30,9 @@ struct callers {
     _Atomic uint64_t valid_in;        /* a generation of the loader, or 0 */
     _Atomic(struct binding *) shared; /* once it is known, if it does not matter who calls */
     _Atomic uint64_t made_in;
-    atomic_bool pending; /* an importer will be bound at its first call */
+    atomic_bool pending;  /* an importer will be bound at its first call */
+    atomic_bool has_news; /* one that is bound has not been redirected */
+    atomic_int polls;     /* of their slots, for calls that did not tell where they came from */
     bool unanimous;
     struct range gpublas;
     struct callers *next;
@@ -45,6 +49,11 @@ struct callers_history {
 struct callers *callers_survey(struct callers_history *history, const char *symbol);
 
 /* Whether the importer's slot leads to gpublas by now. */
-bool caller_is_bound(const struct callers *callers, struct caller *caller);
+bool caller_is_bound(struct callers *callers, struct caller *caller);
+
+static inline void note_bound(struct callers *callers, struct caller *caller) {
+    if (!caller->bound)
+        caller->bound = callers->has_news = true;
+}
 
 #endif

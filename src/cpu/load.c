@@ -39,8 +39,9 @@ struct opening {
 static void open_now(void *context) {
     const struct opening *opening = context;
     struct load *load = opening->load;
-    __typeof__(dlopen) *open =
-        opening->flags & RTLD_DEEPBIND ? dlvsym(RTLD_DEFAULT, "dlopen", "GLIBC_2.2.5") : dlopen;
+    __typeof__(dlopen) *open = dlopen;
+    if (opening->flags & RTLD_DEEPBIND)
+        open = dlvsym(RTLD_DEFAULT, "dlopen", "GLIBC_2.2.5");
     load->library = open(load->path, opening->flags);
     if (!load->library)
         snprintf(load->cause, sizeof load->cause, "%s", dlerror() ?: "");
@@ -55,16 +56,11 @@ static void open_library(struct load *load, int flags) {
     free(stack);
 }
 
-/* Whether the loader is free within this time. If so, it is ours until release_loader. */
-static bool take_loader(int seconds) {
-    struct timespec deadline = {time(NULL) + seconds + (seconds > 0), 0};
-    return !loader_lock() || (seconds ? pthread_mutex_timedlock(loader_lock(), &deadline)
-                                      : pthread_mutex_trylock(loader_lock())) == 0;
-}
-
-static void release_loader(void) {
-    if (loader_lock())
-        pthread_mutex_unlock(loader_lock());
+static bool hold_loader_soon(void) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += PATIENCE_SECONDS;
+    return pthread_mutex_timedlock(loader_lock(), &deadline) == 0;
 }
 
 static uintptr_t find_by_name(struct snapshot *snapshot, void *context) {
@@ -77,18 +73,19 @@ static uintptr_t find_by_name(struct snapshot *snapshot, void *context) {
 }
 
 void load_library(struct load *load) {
-    bool taken = take_loader(0);
-    if (!taken) {
+    bool held = try_to_hold_loader(), gives_up = false;
+    if (!held && loader_lock()) {
         loader_look(find_by_name, load);
         if (load->library)
             return;
-        taken = load->optional && take_loader(PATIENCE_SECONDS);
+        held = load->optional && hold_loader_soon();
+        gives_up = load->optional && !held;
     }
-    if (taken || !load->optional)
-        open_library(load, load->apart ? RTLD_DEEPBIND : 0);
-    else
+    if (gives_up)
         snprintf(load->cause, sizeof load->cause, "another thread is keeping the loader busy");
-    if (taken)
+    else
+        open_library(load, load->apart ? RTLD_DEEPBIND : 0);
+    if (held)
         release_loader();
 }
 
@@ -97,7 +94,7 @@ int __cxa_atexit(void (*function)(void *), void *argument, void *key); /* NOLINT
 /* Exit handlers also run at exit, when destructors may still call the library. Only dlclose holds
  * the loader's lock around them. */
 static void let_go(void *library) {
-    if (loader_lock() && loader_lock()->__data.__owner == syscall(SYS_gettid))
+    if (loader_lock()->__data.__owner == syscall(SYS_gettid))
         dlclose(library);
 }
 
@@ -111,7 +108,7 @@ static uintptr_t find_unload_key(struct snapshot *snapshot, void *context) {
 }
 
 bool keep_loaded(uintptr_t library, uintptr_t importer) {
-    if (!take_loader(0))
+    if (!try_to_hold_loader())
         return false;
     uintptr_t map_and_key[] = {importer, 0};
     loader_look(find_unload_key, map_and_key);

@@ -112,6 +112,14 @@ pthread_mutex_t *loader_lock(void) {
     return known_layout()->lock;
 }
 
+bool try_to_hold_loader(void) {
+    return loader_lock() && pthread_mutex_trylock(loader_lock()) == 0;
+}
+
+void release_loader(void) {
+    pthread_mutex_unlock(loader_lock());
+}
+
 static int read_generation(struct dl_phdr_info *info, size_t size, void *generation) {
     (void)size;
     *(uint64_t *)generation = info->dlpi_adds << 32 | ((info->dlpi_adds - info->dlpi_subs) & 0xffff)
@@ -152,7 +160,7 @@ static bool read_objects(struct snapshot *snapshot) {
     const struct layout *layout = known_layout();
     struct link_map fields;
     int room = 0, own = -1;
-    for (uintptr_t last = 0, map = peek_word((uintptr_t)layout->first); map;
+    for (uintptr_t last = 0, map = pages_word(&snapshot->pages, (uintptr_t)layout->first); map;
          last = map, map = (uintptr_t)fields.l_next) {
         pages_read(&snapshot->pages, &fields, map, sizeof fields);
         if ((uintptr_t)fields.l_prev != last || snapshot->count == MOST_OBJECTS)
@@ -177,7 +185,8 @@ static bool read_objects(struct snapshot *snapshot) {
     return snapshot->own;
 }
 
-/* While another thread loads and unloads without pause, two looks that agree will do. */
+/* If the loader is busy, memory is read through copies. While another thread loads and unloads
+ * without pause, two looks that agree will do. */
 void loader_look(uintptr_t (*look)(struct snapshot *, void *), void *context) {
     struct snapshot *snapshot = malloc(sizeof *snapshot);
     if (!snapshot)
@@ -186,6 +195,7 @@ void loader_look(uintptr_t (*look)(struct snapshot *, void *), void *context) {
     uintptr_t last = 0;
     for (int looks = 0; !done;) {
         memset(snapshot->pages.numbers, 0, sizeof snapshot->pages.numbers);
+        snapshot->pages.in_place = try_to_hold_loader();
         snapshot->generation = loader_generation();
         snapshot->settled = true;
         snapshot->count = 0;
@@ -198,6 +208,8 @@ void loader_look(uintptr_t (*look)(struct snapshot *, void *), void *context) {
             last = digest;
             looks++;
         }
+        if (snapshot->pages.in_place)
+            release_loader();
         free(snapshot->objects);
     }
     free(snapshot);

@@ -1,5 +1,5 @@
-/* The dynamic loader's list of objects and their search scopes, read without its locks. A thread
- * that holds one may be waiting for our caller: in a constructor, or in dl_iterate_phdr. */
+/* The dynamic loader's list of objects and their search scopes, read with no wait for its locks. A
+ * thread that holds one may be waiting for our caller: in a constructor, or in dl_iterate_phdr. */
 #ifndef GPUBLAS_LOADER_H
 #define GPUBLAS_LOADER_H
 
@@ -42,6 +42,10 @@ uintptr_t scope_next(struct snapshot *snapshot, struct scope_walk *walk); /* a m
 
 /* The lock that dlopen and dlclose hold, which is recursive; NULL if it was not found. */
 pthread_mutex_t *loader_lock(void);
+
+/* Keeps everything from being loaded or unloaded, if that takes no waiting. */
+bool try_to_hold_loader(void);
+void release_loader(void);
 
 struct loader_counters {
     const _Atomic uint64_t *loads;

@@ -29,7 +29,8 @@ static inline void copy(const struct elf *elf, void *to, uintptr_t from, size_t 
     })
 
 struct elf elf_open(struct snapshot *snapshot, const struct object *object) {
-    struct elf elf = {object->from_start ? NULL : &snapshot->pages, object};
+    struct elf elf = {object->from_start || snapshot->pages.in_place ? NULL : &snapshot->pages,
+                      object};
     int64_t bytes[2] = {0};
     for (int i = 0; object->dynamic && i < MOST_ENTRIES; i++) {
         Elf64_Dyn entry = ITEM(&elf, Elf64_Dyn, object->dynamic, i);
@@ -183,8 +184,13 @@ struct import elf_import(const struct elf *elf, const char *symbol) {
             Elf64_Rela entry = ITEM(elf, Elf64_Rela, (uintptr_t)elf->relocations[table].begin, i);
             if (ELF64_R_SYM(entry.r_info) != index)
                 continue;
-            import.slot = elf->object->base + entry.r_offset;
-            import.takes_address |= ELF64_R_TYPE(entry.r_info) != R_X86_64_JUMP_SLOT;
+            uint32_t type = ELF64_R_TYPE(entry.r_info);
+            enum slot_kind kind = type == R_X86_64_JUMP_SLOT  ? SLOT_OF_PLT
+                                  : type == R_X86_64_GLOB_DAT ? SLOT_IN_GOT
+                                                              : SLOT_IN_DATA;
+            if (kind > import.kind)
+                import.kind = kind, import.slot = elf->object->base + entry.r_offset;
+            import.takes_address |= kind != SLOT_OF_PLT;
             import.version = version_hash(elf, index);
         }
     }
@@ -208,6 +214,8 @@ struct segments elf_segments(const struct elf *elf) {
         Elf64_Phdr entry = ITEM(elf, Elf64_Phdr, table, i);
         uintptr_t start = elf->object->base + entry.p_vaddr;
         struct range range = {(int64_t)start, (int64_t)(start + entry.p_memsz)};
+        if (entry.p_type == PT_GNU_RELRO)
+            segments.sealed = (struct range){range.begin & -PAGE_BYTES, range.end & -PAGE_BYTES};
         if (entry.p_type != PT_LOAD)
             continue;
         segments.all = range_join(segments.all, range);

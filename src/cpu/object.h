@@ -33,8 +33,12 @@ bool elf_defines(const struct elf *elf, const char *symbol);
 /* Whether the object is gpublas, or Julia's libblastrampoline, which may call back into us. */
 bool elf_leads_back(const struct elf *elf);
 
+/* In the order in which they are preferred, if an object has several. */
+enum slot_kind { SLOT_NONE, SLOT_IN_DATA, SLOT_IN_GOT, SLOT_OF_PLT };
+
 struct import {
     uintptr_t slot; /* where the loader puts the address; 0 if the symbol is not imported */
+    enum slot_kind kind;
     uint32_t version;
     bool takes_address; /* as opposed to calling through the PLT alone */
     bool lazy;          /* it is bound at its first call, and not at load */
@@ -44,6 +48,7 @@ struct import elf_import(const struct elf *elf, const char *symbol);
 
 struct segments {
     struct range all, code, data;
+    struct range sealed; /* the pages of data that are read-only once relocated */
 };
 
 struct segments elf_segments(const struct elf *elf);

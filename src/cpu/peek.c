@@ -40,6 +40,10 @@ uintptr_t peek_word(uintptr_t from) {
 }
 
 void pages_read(struct pages *pages, void *to, uintptr_t from, size_t bytes) {
+    if (pages->in_place) {
+        memcpy(to, (const void *)from, bytes);
+        return;
+    }
     while (bytes > 0) {
         uintptr_t page = from / PAGE_BYTES, offset = from % PAGE_BYTES, kept = page % KEPT_PAGES;
         if (pages->numbers[kept] != page + 1) {

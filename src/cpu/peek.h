@@ -15,6 +15,7 @@ uintptr_t peek_word(uintptr_t from);
 
 /* Copies of the pages last read, for many small reads. `numbers` starts as zeros. */
 struct pages {
+    bool in_place; /* all that will be read is there, and stays */
     uintptr_t numbers[KEPT_PAGES];
     char copies[KEPT_PAGES][PAGE_BYTES];
 };

@@ -1,0 +1,94 @@
+/* All writing is done while we hold the loader, so no object is being relocated or unmapped. */
+#include "redirect.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "src/cpu/load.h"
+#include "symbols.h"
+
+struct redirection redirections[PRIVATE_ENTRIES];
+
+static bool can_share(const struct caller_facts *a, const struct caller_facts *b) {
+    return a->definition.address == b->definition.address &&
+           a->definition.map == b->definition.map && (a->definition.address || a->map == b->map);
+}
+
+/* An entry never changes its meaning, because its address may have been passed around. Returns 0
+ * when there are none left. */
+static uintptr_t entry_for(unsigned symbol, const struct caller *caller) {
+    static int used;
+    int i = 0;
+    while (i < used && !(redirections[i].symbol == symbol &&
+                         can_share(&redirections[i].caller.facts, &caller->facts)))
+        i++;
+    if (i == PRIVATE_ENTRIES)
+        return 0;
+    struct redirection *redirection = &redirections[i];
+    if (i == used) {
+        redirection->symbol = symbol;
+        redirection->caller.facts = caller->facts;
+        used++;
+    }
+    uint64_t now = loader_generation();
+    if (caller->binding || unloaded_between(redirection->checked_in, now))
+        redirection->caller.binding = caller->binding;
+    redirection->checked_in = now;
+    return (uintptr_t)private_entries[i];
+}
+
+static bool write_slot(const struct caller_facts *facts, uintptr_t value) {
+    void *page = (void *)(facts->import.slot / PAGE_BYTES * PAGE_BYTES);
+    bool sealed = range_holds(facts->segments.sealed, facts->import.slot);
+    if (!range_holds(facts->segments.data, facts->import.slot) ||
+        (sealed && mprotect(page, PAGE_BYTES, PROT_READ | PROT_WRITE) != 0))
+        return false;
+    *(_Atomic uintptr_t *)facts->import.slot = value;
+    if (sealed)
+        mprotect(page, PAGE_BYTES, PROT_READ);
+    return true;
+}
+
+/* Outside the PLT a slot is also the function's address, which the program might compare with one
+ * that it took earlier. So that is changed only where a call could go astray. */
+static void redirect(unsigned symbol, const struct callers *callers, struct caller *caller) {
+    const struct caller_facts *facts = &caller->facts;
+    if (facts->borrows && !caller->keeps_loaded)
+        caller->keeps_loaded = keep_loaded(facts->definition.map, facts->map);
+    if (facts->import.kind < (callers->unanimous ? SLOT_OF_PLT : SLOT_IN_GOT) ||
+        !range_holds(callers->gpublas, peek_word(facts->import.slot)))
+        return;
+    uintptr_t entry = entry_for(symbol, caller);
+    if (entry && write_slot(facts, entry))
+        caller->redirected_to = entry;
+}
+
+void redirect_importers(unsigned symbol, struct callers *callers) {
+    int saved_errno = errno;
+    bool held = try_to_hold_loader(), current = held && callers->valid_in == loader_generation();
+    if (current)
+        callers->has_news = false;
+    for (int i = 0; i < callers->importers; i++) {
+        struct caller *caller = &callers->list[i];
+        if (caller->bound && !caller->met)
+            caller->met = true;
+        if (current && caller->bound && !caller->redirected_to)
+            redirect(symbol, callers, caller);
+    }
+    if (held)
+        release_loader();
+    errno = saved_errno;
+}
+
+bool redirection_check(struct redirection *redirection) {
+    uint64_t now = loader_generation();
+    struct definition definition = redirection->caller.facts.definition;
+    struct binding *binding = redirection->caller.binding;
+    if (definition.address &&
+        !range_holds(library_extent((void *)definition.map), definition.address))
+        return false;
+    if (binding && !range_equal(library_extent(binding->blas.library), binding->extent))
+        return false;
+    redirection->checked_in = now;
+    return true;
+}
