@@ -1,10 +1,12 @@
 /* Matrices on which GPU solvers are known to go wrong, alone and as the last block of a large
  * identity. M is 4 I + ones(4, 4). */
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <pthread.h>
 
 #include "support/check.h"
+#include "support/probe.h"
 #include "support/problem.h"
 
 typedef double block[4][4];
@@ -130,6 +132,53 @@ static void extreme_pivots(void) {
     for_each("getrf", check_extreme_pivot);
 }
 
+/* Stores a multiple of the identity. */
+static struct problem diagonal(const char *routine, int n, int nrhs, double value) {
+    struct values a = values_new(n, n);
+    for (int i = 0; i < n; i++)
+        AT(a, i, i) = value;
+    struct problem p = {routine, n, n, nrhs, 'L', 'N', 'N'};
+    problem_store(&p, a);
+    return p;
+}
+
+static void overflow_is_raised(void) {
+    for (int overflows = 0; overflows < 2; overflows++) {
+        struct problem p = diagonal("dgetrs", 3, 2, 0.25);
+        *(double *)stored_at(&p.b, 0, 1) = overflows ? DBL_MAX : 1;
+        feclearexcept(FE_ALL_EXCEPT);
+        problem_call(&p);
+        CHECK(!fetestexcept(FE_OVERFLOW) == !overflows);
+        problem_free(&p);
+    }
+}
+
+/* The first blocks are back before the last has been looked at. None is solved twice. */
+static void nan_in_a_late_block(void) {
+    enum { NRHS = 25000 };
+    for (int i = 0; i < 2; i++) {
+        struct problem p = diagonal(i ? "dgesv" : "dpotrs", 2, NRHS, 4);
+        *(double *)stored_at(&p.b, 1, NRHS - 1) = NAN;
+        problem_call(&p);
+        for (int j = 0; j < NRHS - 1; j++)
+            CHECK(*(double *)stored_at(&p.b, 1, j) == AT(p.given_b, 1, j) / 4);
+        CHECK(p.info == 0 && isnan(*(double *)stored_at(&p.b, 1, NRHS - 1)));
+        problem_free(&p);
+    }
+}
+
+static void one_right_hand_side_stays_on_cpu(void) {
+    static const char *const routines[] = {"dgetrs", "cpotrs", "strtrs"};
+    unsetenv("GPUBLAS_MODE");
+    log_calls();
+    for (int i = 0; i < COUNT(routines); i++) {
+        struct problem p = diagonal(routines[i], 1500, 1, 4);
+        problem_call(&p);
+        CHECK(last_call_has("nrhs=1 route=cpu") && last_call_has("why=small"));
+        problem_free(&p);
+    }
+}
+
 static void *call(void *problem) {
     problem_call(problem);
     return NULL;
@@ -151,8 +200,15 @@ static void small_stack(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {
-        SCENARIO(indefinite), SCENARIO(equal_entries),  SCENARIO(zero_column), SCENARIO(nans),
-        SCENARIO(pivot_rule), SCENARIO(extreme_pivots), SCENARIO(small_stack)};
+    static const struct scenario scenarios[] = {SCENARIO(indefinite),
+                                                SCENARIO(equal_entries),
+                                                SCENARIO(zero_column),
+                                                SCENARIO(nans),
+                                                SCENARIO(pivot_rule),
+                                                SCENARIO(extreme_pivots),
+                                                SCENARIO(overflow_is_raised),
+                                                SCENARIO(nan_in_a_late_block),
+                                                SCENARIO(one_right_hand_side_stays_on_cpu),
+                                                SCENARIO(small_stack)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

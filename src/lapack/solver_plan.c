@@ -8,7 +8,8 @@
 #define STEP_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
 #define ISSUE_SECONDS 12e-6 /* of that, when the agent is busy with its launches */
 
-/* Each block pays for all those steps again, so narrow ones lose more than their overlap gains. */
+/* Each block pays for all those steps again, so narrow ones lose more than their overlap gains.
+ * An inverse has no uploads of its own to overlap, and gains less. */
 #define LEAST_WIDTH ((int64_t)2048 / SCALE_DOWN)
 #define NARROW_PANEL ((int64_t)512 / SCALE_DOWN)
 
@@ -80,9 +81,9 @@ bool solver_plan(struct solver *solver, struct arena *arena, struct gpu_capacity
     solver->resident = true;
     solver->panel =
         round_up(min64(n, n > 16 * NARROW_PANEL ? 2 * NARROW_PANEL : NARROW_PANEL), SOLVE_ORDER);
-    set_width(solver,
-              clamp64(ceil_div(solver->b.cols, MOST_SLOTS), LEAST_WIDTH, max64(n, 2 * LEAST_WIDTH)),
-              MOST_SLOTS);
+    int64_t least = solver->inverts ? 2 * LEAST_WIDTH : LEAST_WIDTH;
+    int64_t width = clamp64(ceil_div(solver->b.cols, MOST_SLOTS), least, max64(n, 2 * LEAST_WIDTH));
+    set_width(solver, width, MOST_SLOTS);
     do {
         struct arena trial = *arena;
         solver_allocate(solver, &trial);
