@@ -200,9 +200,10 @@ static void malformed_commands_end_one_lane(void) {
     call_on_gpu();
     lease(&lane);
     *lane_command(&lane) = upload(lane.workspace.memory, 64, 64, 0);
+    lane_command(&lane)->mark = 1;
     lane_command(&lane)->report = 1;
     lane_send(&lane);
-    AWAIT(lane.page->finished[STREAM_UP].count == 1);
+    AWAIT(lane.page->finished[STREAM_UP] == 1);
 
     is_refused(&lane, upload(lane.workspace.memory + 1, 64, 64, 0));
     is_refused(&lane, upload(lane.workspace.memory - 1, 1, 1, 0));
@@ -210,6 +211,7 @@ static void malformed_commands_end_one_lane(void) {
     is_refused(&lane, upload(lane.workspace.memory, 64, 1, -64));
     is_refused(&lane, upload(lane.workspace.memory, INT64_MAX, 2, 0));
     is_refused(&lane, (struct command){STREAM_COUNT});
+    is_refused(&lane, (struct command){STREAM_RUN, .report = 1});
     is_refused(&lane, (struct command){STREAM_RUN, .await = {1}});
     is_refused(&lane,
                (struct command){STREAM_RUN, .has_step = true, .launch = {KERNEL_COUNT, {1, 1}}});

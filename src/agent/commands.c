@@ -3,7 +3,7 @@
 #include "context.h"
 #include "src/base/trace.h"
 
-enum { COMMANDS_PER_TURN = 8 };
+enum { COMMANDS_PER_TURN = 4 };
 
 static bool lies_in(CUdeviceptr start, int64_t bytes, device_address address, int64_t extent) {
     return extent <= bytes && address - start <= (uint64_t)(bytes - extent);
@@ -37,7 +37,8 @@ static bool launch_is_sound(const struct served_lane *lane, const struct launch 
 }
 
 static bool is_sound(const struct served_lane *lane, const struct command *command) {
-    if ((unsigned)command->stream >= STREAM_COUNT || command->mark > MOST_MARKS)
+    if ((unsigned)command->stream >= STREAM_COUNT || command->mark > MOST_MARKS ||
+        (command->report && !command->mark))
         return false;
     for (int other = 0; other < STREAM_COUNT; other++) {
         int mark = command->await[other];
@@ -87,41 +88,65 @@ static CUresult start_step(const struct served_lane *lane, struct command *comma
 }
 
 static CUresult issue(struct served_lane *lane, struct command *command) {
-    CUstream stream = lane->streams[command->in_line ? STREAM_RUN : command->stream];
+    CUstream stream = lane->streams[command->stream];
     for (int other = 0; other < STREAM_COUNT; other++)
         if (command->await[other])
             TRY(driver.cuStreamWaitEvent(stream, lane->marks[other][command->await[other] - 1], 0));
     if (command->has_step)
         TRY(start_step(lane, command, stream));
-    if (command->mark) {
-        CUevent *event = &lane->marks[command->stream][command->mark - 1];
-        if (!*event)
-            TRY(driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING));
-        TRY(driver.cuEventRecord(*event, stream));
+    if (!command->mark)
+        return CUDA_SUCCESS;
+    CUevent *event = &lane->marks[command->stream][command->mark - 1];
+    if (!*event)
+        TRY(driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING));
+
+    /* A later report can stand for an earlier one, and so can an event that is recorded again. */
+    struct reports *reports = &lane->reports[command->stream];
+    if (command->report) {
+        reports->made += reports->made - reports->told < MOST_MARKS;
+        reports->waiting[(reports->made - 1) % MOST_MARKS] =
+            (struct report){*event, command->report};
     }
-    size_t word =
-        (size_t)((char *)&lane->page->finished[command->stream].count - (char *)lane->page);
-    return command->report ? driver.cuStreamWriteValue32(stream, lane->page_on_device + word,
-                                                         command->report, 0)
-                           : CUDA_SUCCESS;
+    return driver.cuEventRecord(*event, stream);
 }
 
-int commands_issue(struct served_lane *lane) {
+static enum turn fail(struct served_lane *lane, const char *why) {
+    served_fail(lane, why);
+    context_check();
+    return TURN_FAILED;
+}
+
+/* Having the GPU write each count itself would hold up the next copy by some microseconds. */
+static enum turn tell_progress(struct served_lane *lane) {
+    enum turn turn = TURN_IDLE;
+    for (int stream = 0; stream < STREAM_COUNT; stream++) {
+        struct reports *reports = &lane->reports[stream];
+        if (reports->told == reports->made)
+            continue;
+        const struct report *oldest = &reports->waiting[reports->told % MOST_MARKS];
+        CUresult result = driver.cuEventQuery(oldest->event);
+        if (result == CUDA_SUCCESS) {
+            lane->page->finished[stream] = oldest->count;
+            reports->told++;
+        } else if (result != CUDA_ERROR_NOT_READY) {
+            return fail(lane, driver_error_name(result));
+        }
+        turn |= result == CUDA_SUCCESS ? TURN_WORKED : TURN_WAITS;
+    }
+    return turn;
+}
+
+enum turn commands_take_turn(struct served_lane *lane) {
     uint32_t waiting = lane->page->sent - lane->taken;
-    int count = (int)min64(waiting, COMMANDS_PER_TURN);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < min64(waiting, COMMANDS_PER_TURN); i++) {
         /* A copy, so that it cannot change between the check and its use. */
         struct command command = lane->page->commands[lane->taken % RING_COMMANDS];
         atomic_store_explicit(&lane->page->taken, ++lane->taken, memory_order_release);
-        if (waiting > RING_COMMANDS || !is_sound(lane, &command)) {
-            served_fail(lane, "a malformed command");
-            return -1;
-        }
+        if (waiting > RING_COMMANDS || !is_sound(lane, &command))
+            return fail(lane, "a malformed command");
         CUresult result = issue(lane, &command);
-        if (result != CUDA_SUCCESS) {
-            served_fail(lane, driver_error_name(result));
-            return -1;
-        }
+        if (result != CUDA_SUCCESS)
+            return fail(lane, driver_error_name(result));
     }
-    return count;
+    return tell_progress(lane) | (waiting ? TURN_WORKED : TURN_IDLE);
 }

@@ -97,6 +97,12 @@ static CUresult create(void) {
     return result;
 }
 
+/* Nothing is ever put into the default stream, so it has no error of its own to tell. */
+void context_check(void) {
+    if (driver.cuStreamQuery(NULL) != CUDA_SUCCESS)
+        _exit(AGENT_GAVE_UP);
+}
+
 bool context_obstruct(struct obstacle *obstacle, CUresult error) {
     if (error == CUDA_ERROR_OUT_OF_MEMORY)
         return obstruct(obstacle,

@@ -15,6 +15,9 @@ const struct greeting *context_greeting(void);
  * not so often that asking costs callers much. */
 bool context_enter(struct obstacle *obstacle);
 
+/* After an error. If it has spoilt the context for every lane, the agent ends here and now. */
+void context_check(void);
+
 /* Tells a caller what a driver's error means. Returns false. */
 bool context_obstruct(struct obstacle *obstacle, CUresult error);
 

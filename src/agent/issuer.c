@@ -8,9 +8,12 @@
 #include "src/base/thread.h"
 #include "src/gpu/shared_memory.h"
 
-/* Waking takes some 50 us, which only a short call would notice. */
+/* Waking takes some 50 us, which only a short call would notice. So long kernels are napped
+ * through. */
 #define SPIN_SECONDS 200e-6
 #define SPIN_SECONDS_IN_CALL 2e-3
+#define NAP_SECONDS 20e-6
+#define SLEEP_SECONDS 1.0 /* matters only if a caller has scribbled on the doorbell */
 
 static struct seat {
     pthread_mutex_t lock;
@@ -20,46 +23,44 @@ static struct seat {
 static atomic_int seats_used;
 static struct doorbell *doorbell;
 
-/* Returns whether there was a command. */
-static bool go_round(void) {
-    bool worked = false;
-    int calls = 0;
+static enum turn go_round(bool *in_call) {
+    enum turn all = TURN_IDLE;
+    *in_call = false;
     for (struct seat *seat = seats; seat < seats + seats_used; seat++) {
         if (!seat->lane)
             continue;
         pthread_mutex_lock(&seat->lock);
         struct served_lane *lane = seat->lane;
-        int issued = lane ? commands_issue(lane) : 0;
-        if (issued < 0)
+        enum turn turn = lane ? commands_take_turn(lane) : TURN_IDLE;
+        if (turn & TURN_FAILED)
             seat->lane = NULL;
-        worked |= issued > 0;
-        calls += lane && lane->page->lease & LEASE_BUSY;
+        all |= turn;
+        *in_call |= lane && lane->page->lease & LEASE_BUSY;
         pthread_mutex_unlock(&seat->lock);
     }
-    if (doorbell->calls != calls)
-        doorbell->calls = calls;
-    return worked;
+    return all;
 }
 
 static void *work(void *unused) {
     (void)unused;
-    bool entered = false;
+    bool entered = false, in_call = false;
     for (double last = 0;;) {
         unsigned rings = doorbell->rings;
         if (!entered && seats_used > 0)
             entered = context_enter(&(struct obstacle){0});
-        if (entered && go_round()) {
+        enum turn turn = entered ? go_round(&in_call) : TURN_IDLE;
+        if (turn & TURN_WORKED) {
             last = clock_seconds();
-        } else if (entered && clock_seconds() - last <
-                                  (doorbell->calls ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS)) {
+        } else if (clock_seconds() - last < (in_call ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS)) {
             sched_yield();
         } else if (!doorbell->asleep) {
             doorbell->asleep = true; /* and look once more, for a caller that did not see it */
             continue;
+        } else if (thread_sleep_on(&doorbell->rings, rings,
+                                   turn & TURN_WAITS ? NAP_SECONDS : SLEEP_SECONDS)) {
+            last = clock_seconds();
         } else {
-            /* The limit matters only if a caller has scribbled on the doorbell. */
-            if (thread_sleep_on(&doorbell->rings, rings, 1))
-                last = clock_seconds();
+            continue;
         }
         if (doorbell->asleep)
             doorbell->asleep = false;

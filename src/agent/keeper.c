@@ -12,15 +12,11 @@
 #include "src/gpu/shared_memory.h"
 #include "src/gpu/socket.h"
 
-enum { WATCH_MILLISECONDS = 250 };
-
-#define REVIEW_SECONDS 2.0
+enum { REVIEW_MILLISECONDS = 2000 };
 
 struct keeper {
     struct served_lane lane;
     int seat;
-    double reviewed;
-    bool asked; /* since then */
 };
 
 /* The caller's process in each seat, or zero. */
@@ -71,8 +67,10 @@ static bool provide(struct served_lane *lane, const struct request *request, str
         munmap(page, bytes);
     if (result == CUDA_SUCCESS)
         result = served_reserve(lane, request, &reply->budget);
-    if (result != CUDA_SUCCESS)
+    if (result != CUDA_SUCCESS) {
+        context_check();
         return context_obstruct(obstacle, result);
+    }
     lane->page->lease &= ~(unsigned)LEASE_STALE;
     *reply = (struct reply){
         {REASON_NONE}, lane->memory, lane->counters, lane->memory_bytes, reply->budget};
@@ -95,35 +93,18 @@ static bool answer(struct keeper *keeper) {
         socket_send(lane->socket, &reply, sizeof reply, provided && files[0] >= 0 ? files : NULL);
     if (files[0] >= 0)
         close(files[0]);
-    keeper->asked = true;
     return provided && sent;
-}
-
-/* A kernel's fault is reported to nobody unless they ask. */
-static bool is_healthy(struct served_lane *lane) {
-    if (!lane->page || !(lane->page->lease & LEASE_BUSY))
-        return true;
-    CUresult result = driver.cuStreamQuery(lane->streams[STREAM_RUN]);
-    if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY)
-        return true;
-    served_fail(lane, driver_error_name(result));
-    return false;
 }
 
 /* Takes back memory that recent tasks did not need. An idle lane is ended if it keeps others
  * from the GPU, or from a seat. */
 static bool review(struct keeper *keeper) {
     struct served_lane *lane = &keeper->lane;
-    if (clock_seconds() - keeper->reviewed < REVIEW_SECONDS)
-        return true;
-    bool asked = keeper->asked,
-         in_the_way = context_greeting()->gpu.exclusive || lanes > MOST_LANES / 2;
-    keeper->reviewed = clock_seconds();
-    keeper->asked = false;
+    bool in_the_way = context_greeting()->gpu.exclusive || lanes > MOST_LANES / 2;
     if (!lane->page)
         return !in_the_way;
     int64_t needed = atomic_exchange(&lane->page->needed, 0);
-    if (asked || (needed > 0 && needed >= lane->memory_bytes / 2) ||
+    if ((needed > 0 && needed >= lane->memory_bytes / 2) ||
         atomic_fetch_or(&lane->page->lease, LEASE_STALE) & LEASE_BUSY)
         return true;
     if (in_the_way && needed == 0)
@@ -144,16 +125,13 @@ static void *keep(void *given) {
     struct keeper *keeper = given;
     struct served_lane *lane = &keeper->lane;
     bool going = greet(keeper);
-    keeper->reviewed = clock_seconds();
     while (going) {
-        int wait = lane->memory_bytes ? WATCH_MILLISECONDS : (int)(1000 * REVIEW_SECONDS);
-        going = poll(&(struct pollfd){lane->socket, POLLIN}, 1, wait) > 0
-                    ? answer(keeper)
-                    : is_healthy(lane) && review(keeper);
+        bool has_request = poll(&(struct pollfd){lane->socket, POLLIN}, 1, REVIEW_MILLISECONDS) > 0;
+        going = has_request ? answer(keeper) : review(keeper);
     }
     issuer_leave(keeper->seat);
 
-    /* An error that outlasts its command has spoilt the context for every lane. */
+    /* Memory cannot be let go while the GPU may still use it. */
     if (served_settle(lane) != CUDA_SUCCESS)
         _exit(AGENT_GAVE_UP);
     close(lane->socket);

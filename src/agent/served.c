@@ -25,11 +25,11 @@ static CUresult equip(struct served_lane *lane) {
 }
 
 static void drop_page(struct served_lane *lane) {
-    if (lane->page_on_device)
+    if (lane->is_pinned)
         driver.cuMemHostUnregister(lane->page);
     if (lane->page)
         munmap(lane->page, lane_bytes(lane->ring_bytes));
-    lane->page_on_device = 0;
+    lane->is_pinned = false;
 }
 
 CUresult served_adopt(struct served_lane *lane, struct lane_page *page, int64_t ring_bytes) {
@@ -37,10 +37,10 @@ CUresult served_adopt(struct served_lane *lane, struct lane_page *page, int64_t 
     lane->page = page;
     lane->ring_bytes = ring_bytes;
     lane->taken = 0;
+    memset(lane->reports, 0, sizeof lane->reports);
     page->lease = LEASE_BUSY;
-    TRY(driver.cuMemHostRegister(page, lane_bytes(ring_bytes), CU_MEMHOSTREGISTER_DEVICEMAP));
-    lane->page_on_device = (CUdeviceptr)page; /* so that it is unpinned if the next call fails */
-    TRY(driver.cuMemHostGetDevicePointer(&lane->page_on_device, page, 0));
+    TRY(driver.cuMemHostRegister(page, lane_bytes(ring_bytes), 0));
+    lane->is_pinned = true;
     return lane->counters ? CUDA_SUCCESS : equip(lane);
 }
 

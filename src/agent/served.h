@@ -5,14 +5,24 @@
 #include "driver.h"
 #include "src/gpu/protocol.h"
 
+/* Marks that the caller wants to hear of, oldest first. */
+struct reports {
+    uint32_t made, told;
+    struct report {
+        CUevent event;
+        uint32_t count;
+    } waiting[MOST_MARKS];
+};
+
 struct served_lane {
     int socket;
     struct lane_page *page; /* the caller can write it at any time: nothing in it is trusted */
     int64_t ring_bytes;
-    CUdeviceptr page_on_device; /* zero until it is pinned */
+    bool is_pinned;
     uint32_t taken;
     CUstream streams[STREAM_COUNT];
     CUevent marks[STREAM_COUNT][MOST_MARKS];
+    struct reports reports[STREAM_COUNT];
     CUdeviceptr counters, memory;
     int64_t memory_bytes;
 };

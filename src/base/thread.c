@@ -47,9 +47,9 @@ bool thread_start(void *(*run)(void *), void *argument, const char *name, const 
     return !error;
 }
 
-bool thread_sleep_on(atomic_uint *word, unsigned seen, int seconds) {
-    return syscall(SYS_futex, word, FUTEX_WAIT, seen, &(struct timespec){.tv_sec = seconds}) == 0 ||
-           errno != ETIMEDOUT;
+bool thread_sleep_on(atomic_uint *word, unsigned seen, double seconds) {
+    struct timespec most = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
+    return syscall(SYS_futex, word, FUTEX_WAIT, seen, &most) == 0 || errno != ETIMEDOUT;
 }
 
 void thread_wake(atomic_uint *word, int count) {

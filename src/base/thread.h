@@ -15,7 +15,7 @@ sigset_t thread_block_signals(void);
 void thread_restore_signals(const sigset_t *mask);
 
 /* Sleeps unless the word has changed, in any process's memory. False if the time ran out. */
-bool thread_sleep_on(atomic_uint *word, unsigned seen, int seconds);
+bool thread_sleep_on(atomic_uint *word, unsigned seen, double seconds);
 
 /* Changes the word, and wakes up to `count` threads. */
 void thread_wake(atomic_uint *word, int count);

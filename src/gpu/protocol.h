@@ -82,14 +82,13 @@ struct ring_transfer {
     int64_t offset; /* in the stream's ring */
 };
 
-/* Waits, then a step, then a mark, then a report; any of them may be left out. */
+/* Waits, then a step, then a mark; any of them may be left out. */
 struct command {
     enum stream stream;
     uint16_t await[STREAM_COUNT]; /* a mark of each other stream, from 1 */
     uint16_t mark;
-    uint8_t has_step;
-    uint8_t in_line; /* it goes to the driver's stream for STREAM_RUN, like all of its task */
-    uint32_t report; /* a count for the stream's word of `finished` */
+    uint16_t has_step;
+    uint32_t report; /* if not zero, the stream's `finished` once the GPU has passed the mark */
     union {
         struct ring_transfer transfer;
         struct launch launch;
@@ -109,9 +108,7 @@ struct lane_page {
     struct obstacle failure;
     _Alignas(64) atomic_uint lease;
     _Atomic int64_t needed; /* the most device memory that a task used since the agent looked */
-    struct {
-        _Alignas(64) _Atomic uint32_t count;
-    } finished[STREAM_COUNT]; /* written by the GPU */
+    _Alignas(64) _Atomic uint32_t finished[STREAM_COUNT];
     _Alignas(64) struct command commands[RING_COMMANDS];
     /* NOLINTEND(clang-analyzer-optin.performance.Padding) */
 };
@@ -135,7 +132,6 @@ static inline double retry_seconds(double cost) {
 struct doorbell {
     atomic_uint rings;
     atomic_bool asleep;
-    atomic_int calls; /* in flight, when the agent last looked */
 };
 
 #endif

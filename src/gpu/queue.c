@@ -17,10 +17,6 @@ enum { MOST_KERNELS_SENT = 192, MOST_BACKLOG_FOR_KERNELS = 32 };
 /* Besides those that are waited for, enough reports to keep the slots and the ring turning. */
 enum { STEPS_PER_REPORT = 32 };
 
-/* Among this many calls the agent is what they wait for. Each then keeps its steps in one line,
- * which halves the driver's work, and they overlap with each other instead. */
-enum { CROWD = 4 };
-
 static struct slot *slot_at(struct queue *queue, enum stream stream, int64_t index) {
     return &queue->slots[stream][index % STREAM_STEPS];
 }
@@ -60,14 +56,13 @@ static struct command *new_command(const struct queue *queue, enum stream stream
     struct command *command = lane_command(queue->lane);
     memset(command, 0, offsetof(struct command, transfer));
     command->stream = stream;
-    command->in_line = queue->in_line;
     return command;
 }
 
 static void conclude(struct queue *queue, struct command *command, bool marks, bool reports) {
     enum stream stream = command->stream;
     struct counts *counts = &queue->streams[stream];
-    if (marks) {
+    if (marks || reports) {
         queue->marked[stream][counts->marks % STREAM_MARKS] = counts->sent;
         command->mark = (uint16_t)(counts->marks++ % STREAM_MARKS + 1);
     }
@@ -121,7 +116,7 @@ static bool issue(struct queue *queue, enum stream stream) {
         !has_room(queue, stream))
         return false;
     uint16_t await[STREAM_COUNT] = {0};
-    for (enum stream other = 0; other < STREAM_COUNT && !queue->in_line; other++) {
+    for (enum stream other = 0; other < STREAM_COUNT; other++) {
         int64_t after = slot->step.after[other];
         if (other != stream && after > queue->streams[other].finished &&
             after > counts->awaited[other]) {
@@ -143,7 +138,7 @@ static bool issue(struct queue *queue, enum stream stream) {
             (struct ring_transfer){transfer->device, transfer->device_pitch, transfer->pitch,
                                    transfer->columns, ring_offset(queue, slot)};
     counts->sent++;
-    conclude(queue, command, slot->is_awaited && !queue->in_line,
+    conclude(queue, command, slot->is_awaited,
              stream == STREAM_DOWN || counts->is_full || counts->sent == counts->report_due ||
                  counts->sent - counts->reported >= STEPS_PER_REPORT);
     return true;
@@ -164,7 +159,7 @@ static bool finish(struct queue *queue, enum stream stream) {
     struct counts *counts = &queue->streams[stream];
     if (counts->finished == counts->reported)
         return false;
-    uint32_t news = queue->lane->page->finished[stream].count - (uint32_t)counts->finished;
+    uint32_t news = queue->lane->page->finished[stream] - (uint32_t)counts->finished;
     if (news == 0 || news > counts->sent - counts->finished ||
         (stream == STREAM_DOWN && !staging_has_room(&queue->staging)))
         return false;
@@ -232,8 +227,7 @@ void queue_begin(struct queue *queue, struct lane *lane, struct copiers copiers)
     memset(queue, 0, offsetof(struct queue, staging));
     queue->lane = lane;
     for (int stream = 0; stream < STREAM_COUNT; stream++)
-        lane->page->finished[stream].count = 0;
-    queue->in_line = lane->doorbell->calls >= CROWD;
+        lane->page->finished[stream] = 0;
     staging_begin(&queue->staging, copiers);
     lane_wake_agent(lane);
 }

@@ -25,7 +25,7 @@ struct counts {
     int64_t submitted, queued, placed, sent, finished, retired;
     int64_t awaited[STREAM_COUNT]; /* what the stream has already been told to wait for */
     int64_t marks;                 /* made so far */
-    int64_t reported, report_due;  /* the GPU tells of progress only where it is asked to */
+    int64_t reported, report_due;  /* the agent tells of progress only where it is asked to */
     int64_t head;
     bool is_full; /* the ring has no room for the next transfer */
 };
@@ -35,7 +35,6 @@ enum queue_state { QUEUE_RUNS, QUEUE_NOT_FINITE, QUEUE_FAILED };
 struct queue {
     struct lane *lane;
     enum queue_state state;
-    bool in_line;
     struct counts streams[STREAM_COUNT];
     int64_t scanned; /* uploads up to the last finite_only one */
     unsigned findings;

@@ -193,13 +193,12 @@ CUresult cuEventDestroy(CUevent event) { CALL(true, state->objects--; event_dest
 CUresult cuEventRecord(CUevent event, CUstream stream) { CALL(true, stream_record((void *)stream, (void *)event)); }
 CUresult cuStreamDestroy(CUstream stream) { CALL(true, state->objects--; stream_destroy((void *)stream)); }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { CALL(true, stream_wait((void *)stream, (void *)event)); }
-CUresult cuStreamQuery(CUstream stream) { CALL(true, result = stream_is_idle((void *)stream) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY); }
+CUresult cuStreamQuery(CUstream stream) { CALL(true, require(!stream, "only the default stream can be asked")); }
 CUresult cuMemGetInfo(size_t *available, size_t *total) { CALL(true, *available = free_bytes(); *total = *available + (size_t)memory); }
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) { CALL(true, result = allocate(address, bytes)); }
 CUresult cuMemFree(CUdeviceptr address) { CALL(true, state->memory = memory -= (int64_t)memory_release(DEVICE_MEMORY, (char *)address)); }
 CUresult cuMemHostRegister(void *start, size_t bytes, unsigned flags) { CALL(true, state->pinned += (int64_t)bytes; memory_pin(start, bytes)); }
 CUresult cuMemHostUnregister(void *start) { CALL(true, state->pinned -= (int64_t)memory_release(PINNED_MEMORY, start)); }
-CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *start, unsigned flags) { CALL(true, *address = (CUdeviceptr)start); }
 /* clang-format on */
 
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) {
@@ -212,9 +211,11 @@ CUresult cuStreamSynchronize(CUstream stream) {
     CALL(true, (void)0);
 }
 
-CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr word, cuuint32_t value, unsigned flags) {
-    CALL(true, require(memory_holds(PINNED_MEMORY, (char *)word, sizeof value), "a stray write");
-         stream_write((void *)stream, (uint32_t *)word, value));
+/* Polls are not counted as calls, or a sweep over those would never end. */
+CUresult cuEventQuery(CUevent event) {
+    if (!event_is_past((void *)event))
+        return CUDA_ERROR_NOT_READY;
+    CALL(true, (void)0);
 }
 
 static void copy(bool up, struct copy_2d copy, CUstream stream) {

@@ -19,7 +19,6 @@ struct operation {
     struct operation *next;
     struct point after;
     struct copy_2d copy;
-    uint32_t *word, value;
     const struct kernel *kernel;
     struct grid grid;
     _Alignas(16) char args[MOST_ARGS_BYTES];
@@ -41,17 +40,18 @@ static struct stream streams[MOST_STREAMS];
 static int stream_count;
 static bool halted;
 
+static bool is_past(struct point point) {
+    return !point.stream || point.stream->done >= point.count;
+}
+
 static bool can_run(const struct stream *stream) {
-    const struct operation *first = stream->first;
-    return first && (!first->after.stream || first->after.stream->done >= first->after.count);
+    return stream->first && is_past(stream->first->after);
 }
 
 static void run(const struct operation *operation) {
     const struct copy_2d *copy = &operation->copy;
     if (operation->kernel)
         fibers_launch(operation->kernel, operation->args, operation->grid);
-    if (operation->word)
-        __atomic_store_n(operation->word, operation->value, __ATOMIC_RELEASE);
     for (size_t j = 0; j < copy->columns; j++) {
         if (copy->from)
             memcpy(copy->to + j * copy->to_pitch, copy->from + j * copy->from_pitch, copy->width);
@@ -160,10 +160,6 @@ void stream_launch(struct stream *stream, const struct kernel *kernel, const voi
     append(stream, &operation);
 }
 
-void stream_write(struct stream *stream, uint32_t *word, uint32_t value) {
-    append(stream, &(struct operation){.word = word, .value = value});
-}
-
 void stream_record(struct stream *stream, struct event *event) {
     pthread_mutex_lock(&lock);
     event->point = (struct point){stream, stream->queued};
@@ -174,11 +170,11 @@ void stream_wait(struct stream *stream, const struct event *event) {
     append(stream, &(struct operation){.after = event->point});
 }
 
-bool stream_is_idle(struct stream *stream) {
+bool event_is_past(const struct event *event) {
     pthread_mutex_lock(&lock);
-    bool idle = !stream->first;
+    bool past = is_past(event->point);
     pthread_mutex_unlock(&lock);
-    return idle;
+    return past;
 }
 
 void stream_drain(struct stream *stream) {
@@ -191,13 +187,10 @@ void stream_drain(struct stream *stream) {
 bool streams_use(const char *start, size_t bytes) {
     bool used = false;
     pthread_mutex_lock(&lock);
-    for (int i = 0; i < stream_count && !halted; i++) {
-        for (const struct operation *at = streams[i].first; at; at = at->next) {
-            const void *addresses[] = {at->copy.to, at->copy.from, at->word};
-            for (int which = 0; which < 3; which++)
-                used |= (uintptr_t)addresses[which] - (uintptr_t)start < bytes;
-        }
-    }
+    for (int i = 0; i < stream_count && !halted; i++)
+        for (const struct operation *at = streams[i].first; at; at = at->next)
+            used |= (uintptr_t)at->copy.to - (uintptr_t)start < bytes ||
+                    (uintptr_t)at->copy.from - (uintptr_t)start < bytes;
     pthread_mutex_unlock(&lock);
     return used;
 }

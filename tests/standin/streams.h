@@ -24,13 +24,12 @@ void event_destroy(struct event *event);
 void stream_copy(struct stream *stream, struct copy_2d copy);
 void stream_launch(struct stream *stream, const struct kernel *kernel, const void *args,
                    struct grid grid);
-void stream_write(struct stream *stream, uint32_t *word, uint32_t value);
 void stream_record(struct stream *stream, struct event *event);
 void stream_wait(struct stream *stream, const struct event *event);
-bool stream_is_idle(struct stream *stream);
+bool event_is_past(const struct event *event);
 void stream_drain(struct stream *stream);
 
-/* Whether a copy or a write that has not run yet touches this memory. */
+/* Whether a copy that has not run yet touches this memory. */
 bool streams_use(const char *start, size_t bytes);
 
 /* Drops all work, now and later, as a GPU does after a fault. */
