@@ -43,7 +43,7 @@ static uintptr_t displacement(const uint8_t *bytes) {
     return (uintptr_t)(intptr_t)value;
 }
 
-static uintptr_t register_value(const struct frame *frame, int number) {
+static inline uintptr_t register_value(const struct frame *frame, int number) {
     const uintptr_t *arguments = frame->registers, *others = frame->other_registers;
     /* clang-format off */
     switch (number) {
@@ -89,6 +89,19 @@ static int rex_of(uint8_t byte) {
     return (byte & 0xf0) == REX ? byte : 0;
 }
 
+/* The register that the instruction before `end` calls, or -1. */
+static int called_register(const uint8_t *end) {
+    if (end[-2] != INDIRECT || end[-1] >> 3 != (3 << 3 | INDIRECT_CALL))
+        return -1;
+    return (end[-1] & 7) + (end[-3] == (REX | REX_B) ? 8 : 0);
+}
+
+bool call_site_calls_pointer_into(const struct frame *frame, struct range range) {
+    bool in_one_page = frame->return_address % PAGE_BYTES >= LONGEST;
+    int number = in_one_page ? called_register((const uint8_t *)frame->return_address) : -1;
+    return number >= 0 && range_holds(range, register_value(frame, number));
+}
+
 static struct target decode_call(const struct call_site *site) {
     uintptr_t next = site->frame->return_address;
     uint8_t code[LONGEST + 1] = {0}, *end = code + LONGEST;
@@ -97,10 +110,9 @@ static struct target decode_call(const struct call_site *site) {
     if (site->home && range_holds(site->home->code, direct.address))
         return direct;
 
-    if (end[-2] == INDIRECT && end[-1] >> 3 == (3 << 3 | INDIRECT_CALL)) {
-        int number = (end[-1] & 7) + (end[-3] == (REX | REX_B) ? 8 : 0);
+    int number = called_register(end);
+    if (number >= 0)
         return (struct target){register_value(site->frame, number), 0, number};
-    }
     for (const uint8_t *operand = code + 2; operand < end; operand++) {
         if (operand[-1] == INDIRECT && (*operand >> 3 & 7) == INDIRECT_CALL && *operand >> 6 < 3 &&
             operand + operand_bytes(operand) == end) {

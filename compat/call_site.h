@@ -17,6 +17,9 @@ struct target {
     int through;       /* the register that was called, or -1 */
 };
 
+/* The one kind of call that cannot be redirected, and so must be quick to recognise. */
+bool call_site_calls_pointer_into(const struct frame *frame, struct range range);
+
 /* A register that is not preserved across calls may have been overwritten on the way to us. */
 struct target call_site_target(const struct call_site *site, struct range gpublas);
 

@@ -108,6 +108,9 @@ static void poll_slots(struct callers *callers) {
 /* When all get the same definition, it only remains to note which importers have been bound. */
 struct caller *identify_caller(struct callers *callers, const struct frame *frame) {
     struct caller *home = caller_at(callers, frame->return_address);
+    if (call_site_calls_pointer_into(frame, callers->gpublas))
+        return callers->unanimous ? callers->list : source_of_pointer(callers, home);
+
     struct call_site site = {frame, home ? &home->facts.segments : NULL, !callers->unanimous};
     struct target target = call_site_target(&site, callers->gpublas);
     if (range_holds(callers->gpublas, target.address)) {
