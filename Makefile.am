@@ -64,7 +64,8 @@ pkgconfig_DATA = gpublas.pc
 # The command. It links to the shared library in order to find it wherever it is installed.
 
 bin_PROGRAMS = gpublas
-gpublas_SOURCES = src/command/bench.c src/command/command.h src/command/info.c \
+gpublas_SOURCES = src/command/bench.c src/command/break_even.c src/command/trial.c \
+	src/command/trial.h src/command/command.h src/command/info.c \
 	src/command/main.c src/command/preload.c src/command/run.c
 gpublas_LDADD = libcore.la libgpublas.la -lm
 dist_man_MANS = docs/gpublas.1

@@ -1,87 +1,53 @@
 /* gpublas bench: whole calls from ordinary memory, on the CPU BLAS and on the GPU. */
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "command.h"
 #include "src/base/log.h"
 #include "src/base/report.h"
-#include "src/level3/task.h"
-#include "src/route/route.h"
+#include "src/cpu/provider.h"
+#include "trial.h"
 
-enum { LEAST_SIZE = 256, LARGEST_SIZE = 8192, CHECKED_ENTRIES = 256 };
+enum { LEAST_SIZE = 256, LARGEST_SIZE = 8192 };
 
-/* The next size takes eight times as long, so each type ends within about twenty seconds. */
-#define LAST_SECONDS 0.6
+/* The next size takes eight times as long, so each routine ends within about ten seconds. */
+#define LAST_SECONDS 0.4
 #define SAMPLE_SECONDS 0.2
 
-static double element(const struct product *product, const char *matrix, int64_t index) {
-    return product->c.type == TYPE_D ? ((const double *)matrix)[index]
-                                     : ((const float *)matrix)[index];
-}
-
-static bool is_right(const struct product *product) {
-    int64_t n = product->depth;
-    double unit = product->c.type == TYPE_D ? DBL_EPSILON : FLT_EPSILON;
-    for (int sample = 0; sample < CHECKED_ENTRIES; sample++) {
-        int64_t i = lrand48() % n, j = lrand48() % n;
-        long double sum = 0, bound = 0;
-        for (int64_t l = 0; l < n; l++) {
-            long double term =
-                (long double)element(product, product->operand[0][LEFT].data, i + l * n) *
-                element(product, product->operand[0][RIGHT].data, l + j * n);
-            sum += term;
-            bound += fabsl(term);
-        }
-        if (!(fabsl(element(product, product->c.data, i + j * n) - sum) <= 16 * unit * bound))
-            return false;
-    }
-    return true;
-}
-
 /* The best of several calls; NaN if one failed or the result is wrong. */
-static double seconds_on(bool gpu, const struct product_group *group, struct blas *blas) {
-    const struct product *product = &group->shape;
+static double seconds_on(bool gpu, const struct trial *trial) {
     double best = INFINITY, total = 0;
-    memset(product->c.data, 0xff,
-           (size_t)(product->depth * product->depth * type_sizes[product->c.type].output));
     for (int calls = 0; total < SAMPLE_SECONDS || (gpu && calls < 2); calls++) {
+        int64_t before = report_clock();
+        trial->subject->prepare(trial);
         int64_t started = report_clock();
-        if (!gpu)
-            blas_gemm(blas, product);
-        else if (route_batch("bench", &(struct product_batch){group, 1}, blas).reason !=
-                 REASON_NONE)
+        if (!trial->subject->compute(trial, gpu))
             return NAN;
-        double seconds = (double)(report_clock() - started) * 1e-9;
-        best = fmin(best, seconds);
-        total += seconds;
+        best = fmin(best, (double)(report_clock() - started) * 1e-9);
+        total += (double)(report_clock() - before) * 1e-9;
     }
-    return is_right(product) ? best : NAN;
+    return trial->subject->is_right(trial) ? best : NAN;
 }
 
 /* Prints a row as it is measured, and returns the sum of its times. */
-static double measure(enum element_type type, int64_t n, char *memory, struct blas *blas,
+static double measure(const struct subject *subject, int64_t n, char *memory, struct blas *blas,
                       bool has_gpu) {
-    int64_t bytes = n * n * type_sizes[type].input;
     for (int64_t i = 0; i < 2 * n * n; i++) {
-        if (type == TYPE_D)
+        if (subject->type == TYPE_D)
             ((double *)memory)[i] = 2 * drand48() - 1;
         else
             ((float *)memory)[i] = (float)(2 * drand48() - 1);
     }
-    struct product_group group = square_gemm(type, n);
-    group.shape.operand[0][LEFT].data = memory;
-    group.shape.operand[0][RIGHT].data = memory + bytes;
-    group.shape.c.data = memory + 2 * bytes;
+    int64_t bytes = n * n * type_sizes[subject->type].input;
+    struct trial trial = {subject, n, {memory, memory + bytes, memory + 2 * bytes}, blas};
 
-    double teraflops = 1e-12 * product_flops(&group.shape);
-    printf("%cgemm %6" PRId64, "sd"[type], n);
-    double cpu = seconds_on(false, &group, blas);
+    double teraflops = 1e-12 * subject->prepare(&trial);
+    printf("%-6s %5" PRId64, subject->name, n);
+    double cpu = seconds_on(false, &trial);
     printf(" %10.2f %8.2f", cpu * 1e3, teraflops / cpu);
-    double gpu = has_gpu ? seconds_on(true, &group, blas) : 0;
+    double gpu = has_gpu ? seconds_on(true, &trial) : 0;
     if (has_gpu)
         printf(" %10.2f %8.2f %8.1fx", gpu * 1e3, teraflops / gpu, cpu / gpu);
     putchar('\n');
@@ -100,13 +66,15 @@ int command_bench(void) {
     printf("%12s %10s %8s%s\n", "n", "CPU ms", "TFLOP/s",
            has_gpu ? "     GPU ms  TFLOP/s  Speed-up" : "");
 
-    for (enum element_type type = TYPE_S; type <= TYPE_D; type++) {
+    for (const struct subject *subject = subjects; subject->name; subject++) {
+        if (subject->is_lapack && !provider_find("dgetrf_", true).function)
+            continue;
         double seconds = 0;
         for (int64_t n = LEAST_SIZE; n <= LARGEST_SIZE && seconds < LAST_SECONDS; n *= 2) {
-            char *memory = malloc((size_t)(3 * n * n * type_sizes[type].input));
+            char *memory = malloc((size_t)(3 * n * n * type_sizes[subject->type].input));
             if (!memory)
                 break;
-            seconds = measure(type, n, memory, &blas, has_gpu);
+            seconds = measure(subject, n, memory, &blas, has_gpu);
             free(memory);
             if (isnan(seconds)) {
                 log_warning("that call gave a wrong result, or could not run on the GPU");

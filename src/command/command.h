@@ -5,9 +5,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "src/base/lapack_call.h"
 #include "src/cpu/blas.h"
 #include "src/gpu/protocol.h"
 #include "src/level3/batch.h"
+#include "src/route/task.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -26,5 +28,11 @@ bool try_gpu(struct greeting *greeting, pid_t *agent);
 
 /* An n x n x n gemm whose matrices are still to be filled in. */
 struct product_group square_gemm(enum element_type type, int64_t n);
+
+/* The same for LAPACK, with n right-hand sides. */
+struct lapack_call square_lapack(enum lapack_operation operation, enum element_type type,
+                                 int64_t n);
+
+void print_lapack_break_even(const struct cpu_speed *cpu, const struct gpu_speed *gpu);
 
 #endif

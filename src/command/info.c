@@ -59,6 +59,7 @@ static void print_thresholds(const struct cpu_speed *cpu, struct gpu_speed gpu) 
     for (enum element_type type = TYPE_S; type <= TYPE_H; type++)
         print_threshold(type, cpu, &gpu);
     putchar('\n');
+    print_lapack_break_even(cpu, &gpu);
 }
 
 static void print_gpu(const struct greeting *greeting, pid_t agent) {
