@@ -145,7 +145,7 @@ __attribute__((noinline)) static void *examine(const struct symbol *symbol, stru
     int saved_errno = errno;
     struct call call = call_of(symbol, frame, binding);
     void *next = call.routine->operation == OP_LAPACK ? examine_lapack(symbol, frame, binding)
-                                                      : examine_blas(&call, frame, binding);
+                                                      : examine_blas(symbol, &call, frame, binding);
     errno = saved_errno;
     return next;
 }

@@ -6,7 +6,8 @@
 #include "arguments.h"
 #include "src/cpu/binding.h"
 
-void *examine_blas(const struct call *call, struct frame *frame, struct binding *binding);
+void *examine_blas(const struct symbol *symbol, const struct call *call, struct frame *frame,
+                   struct binding *binding);
 void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct binding *binding);
 
 #endif

@@ -41,7 +41,8 @@ static void compute_on_cpu(const struct call *call, int64_t count, struct blas *
     }
 }
 
-void *examine_blas(const struct call *call, struct frame *frame, struct binding *binding) {
+void *examine_blas(const struct symbol *symbol, const struct call *call, struct frame *frame,
+                   struct binding *binding) {
     const struct routine *routine = call->routine;
     bool logged = settings()->log != LOG_OFF;
     int64_t started = logged ? report_clock() : 0;
@@ -55,7 +56,7 @@ void *examine_blas(const struct call *call, struct frame *frame, struct binding 
     int invalid = read_groups(call, (struct range){0, batch.count}, &members, groups, &given);
     batch.groups = groups;
 
-    struct call_key key = {{(uintptr_t)routine, (uintptr_t)given.matrix[MATRIX_C].data}};
+    struct call_key key = {{(uintptr_t)routine, (uintptr_t)given.matrix[MATRIX_C].data}, symbol};
     if (groups == &only && binding->function && is_echo(frame, key))
         return binding->function;
 

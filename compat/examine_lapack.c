@@ -130,8 +130,8 @@ void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct bi
     call.lower ^= row_major;
     struct integers info = {is_c ? &frame->result : next_pointer(&reader),
                             is_c ? 8 : call.pivots.bytes};
-    struct call_key key = {{(uintptr_t)routine, (uintptr_t)call.a}};
-    if (reader.is_query || is_echo(frame, key))
+    struct call_key key = {{(uintptr_t)routine, (uintptr_t)call.a}, symbol};
+    if (reader.is_query || lapack_is_width_probe(&call) || is_echo(frame, key))
         return binding->function;
 
     /* Libraries differ on whether a driver with no right-hand side factors A. */

@@ -2,8 +2,9 @@
 
 #include <link.h>
 
-/* A longjmp can leave this behind. So it matches only a call from the same library with the same
- * key, and each match must come from deeper in the stack than the last. */
+/* A longjmp can leave this behind. So it matches only a call with the same key that is under
+ * another name or from the same library, and each match must come from deeper in the stack than the
+ * last. */
 static _Thread_local struct replayed {
     uintptr_t depth;
     struct range extent;
@@ -33,7 +34,8 @@ bool is_echo(const struct frame *frame, struct call_key key) {
     struct range ours = {(int64_t)image_begin, (int64_t)_DYNAMIC};
     if ((uintptr_t)frame >= replayed.depth || key.words[0] != replayed.key.words[0] ||
         key.words[1] != replayed.key.words[1] ||
-        !(range_holds(replayed.extent, frame->return_address) ||
+        !(key.symbol != replayed.key.symbol ||
+          range_holds(replayed.extent, frame->return_address) ||
           range_holds(ours, frame->return_address)))
         return false;
     replayed.depth = (uintptr_t)frame;

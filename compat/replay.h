@@ -5,9 +5,9 @@
 #include "frame.h"
 #include "src/cpu/binding.h"
 
-/* Two words that a call has in common with the one it is passed on as. */
 struct call_key {
-    uintptr_t words[2];
+    uintptr_t words[2]; /* that a call has in common with the one it is passed on as */
+    const void *symbol;
 };
 
 /* Calls a function of the library at `extent` with the frame's first `words` arguments. */

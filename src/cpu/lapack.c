@@ -50,10 +50,16 @@ static int64_t invoke(void *function, const struct lapack_call *call) {
     return info;
 }
 
+static double no_matrix[2]; /* with n = 0, nothing is written to it */
+
+bool lapack_is_width_probe(const struct lapack_call *call) {
+    return call->a == no_matrix;
+}
+
 int lapack_integer_bytes(void *function, enum lapack_operation operation) {
     double unused[2] = {0};
     int64_t info = invoke(function, &(struct lapack_call){.operation = operation,
-                                                          .a = unused,
+                                                          .a = no_matrix,
                                                           .b = unused,
                                                           .lda = 1,
                                                           .ldb = 1,

@@ -15,4 +15,7 @@ void lapack_query_workspace(struct blas *blas, const struct lapack_call *call);
 /* The bytes in the integers of a routine, which is asked to do nothing; 0 if it does not tell. */
 int lapack_integer_bytes(void *function, enum lapack_operation operation);
 
+/* Whether that request has led to this call, as when gesv calls getrf. */
+bool lapack_is_width_probe(const struct lapack_call *call);
+
 #endif

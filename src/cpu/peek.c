@@ -7,16 +7,19 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+/* Not memcpy, which a program's sanitizer watches: it cannot see the loader's locks. */
+static void copy_unwatched(void *to, uintptr_t from, size_t bytes) {
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+}
+
 /* For sandboxes that refuse process_vm_readv. The kernel reads a signal set before it rejects what
  * it is asked to do with it. */
-__attribute__((no_sanitize("address", "thread"))) static bool
-check_and_copy(char *to, uintptr_t from, size_t bytes) {
+static bool check_and_copy(void *to, uintptr_t from, size_t bytes) {
     for (uintptr_t page = from / PAGE_BYTES; page <= (from + bytes - 1) / PAGE_BYTES; page++)
         if (!page || (syscall(SYS_rt_sigprocmask, -1, page * PAGE_BYTES, NULL, _NSIG / 8) &&
                       errno == EFAULT))
             return false;
-    for (size_t i = 0; i < bytes; i++)
-        to[i] = ((const volatile char *)from)[i];
+    copy_unwatched(to, from, bytes);
     return true;
 }
 
@@ -41,7 +44,7 @@ uintptr_t peek_word(uintptr_t from) {
 
 void pages_read(struct pages *pages, void *to, uintptr_t from, size_t bytes) {
     if (pages->in_place) {
-        memcpy(to, (const void *)from, bytes);
+        copy_unwatched(to, from, bytes);
         return;
     }
     while (bytes > 0) {
@@ -58,7 +61,7 @@ void pages_read(struct pages *pages, void *to, uintptr_t from, size_t bytes) {
 }
 
 uintptr_t pages_word(struct pages *pages, uintptr_t from) {
-    uintptr_t word;
+    uintptr_t word = 0;
     pages_read(pages, &word, from, sizeof word);
     return word;
 }

@@ -1,8 +1,9 @@
-"""Integer-valued products through NumPy and SciPy, against NumPy's own integer arithmetic."""
+"""Products through NumPy and SciPy, against NumPy's own integer arithmetic, and solvers."""
 
 import multiprocessing
 
 import numpy as np
+from scipy import linalg
 from scipy.linalg import blas
 
 random = np.random.default_rng(1)
@@ -22,7 +23,16 @@ assert np.array_equal(blas.cgemm(2, a, b), 2 * a @ b)
 triangle = np.tril(a[:70], -1) + np.eye(70, dtype=int)
 assert np.array_equal(blas.dtrsm(1, triangle, triangle @ b, lower=True), b)
 assert blas.ddot(x[0], x[1]) == a[0] @ a[1]
-assert np.allclose(x.T @ x @ np.linalg.solve(x.T @ x, b), b)
+
+gram, eye = x.T @ x, np.eye(70)
+assert np.allclose(gram @ np.linalg.solve(gram, b), b)
+assert np.allclose((gram + 9j * eye) @ np.linalg.inv(gram + 9j * eye), eye)
+lower = np.linalg.cholesky(gram)
+assert np.allclose(lower @ lower.T, gram)
+assert np.allclose(x[:70] @ linalg.lu_solve(linalg.lu_factor(x[:70]), b), b)
+assert np.allclose(gram @ linalg.cho_solve(linalg.cho_factor(gram), b), b)
+assert np.allclose(lower @ linalg.solve_triangular(lower, b, lower=True), b)
+assert np.allclose(x[:70] @ linalg.inv(x[:70]), eye)
 
 with multiprocessing.get_context("fork").Pool(2) as pool:
     assert all(pool.map(product_is_right, [np.float32, np.float64] * 2))
