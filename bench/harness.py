@@ -1,6 +1,7 @@
 """What the benchmarks share: data, timing, checking, and calling a Fortran BLAS."""
 
 import argparse
+import atexit
 import ctypes
 import os
 import shutil
@@ -193,18 +194,20 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 
 def load_copy(path: str, **settings: str) -> ctypes.CDLL:
     """A further instance of a BLAS, which reads these settings at its first call."""
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, settings):
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)  # gpublas starts its agent from the file
+    with mock.patch.dict(os.environ, settings):
         library = ctypes.CDLL(shutil.copy(path, folder))
         Product(Shape("d", 1024, 1024, 1024)).call_through(library)()
     return library
 
 
 def load_openblas_and_gpublas(path: str) -> tuple[ctypes.CDLL, ctypes.CDLL]:
-    """With default settings, and after enough work for gpublas to have started CUDA."""
+    """With default settings, and after a call that has started the agent."""
     openblas, gpublas = ctypes.CDLL("libopenblas.so.0"), ctypes.CDLL(os.path.abspath(path))
-    Product(Shape("d", 8192, 8192, 8192)).call_through(gpublas)()
+    Product(Shape("d", 2048, 2048, 2048)).call_through(gpublas)()
     with open("/proc/self/maps", encoding="utf-8") as maps:
-        if "libcuda.so" not in maps.read():
+        if "memfd:gpublas" not in maps.read():
             raise SystemExit("gpublas did not start a GPU; see gpublas info")
     return openblas, gpublas
 

@@ -10,17 +10,9 @@ def resident_mib(field: str) -> float:
     return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) / 1024
 
 
-def start_cuda() -> None:
-    """So that the context's own host memory is not counted."""
-    driver = ctypes.CDLL("libcuda.so.1")
-    if driver.cuInit(0) or driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0):
-        raise SystemExit("there is no GPU; see gpublas info")
-
-
 def main() -> None:
     arguments = argument_parser(__doc__).parse_args()
     ctypes.CDLL("libopenblas.so.0")
-    start_cuda()
     product = Product(Shape("d", 16384, 16384, 16384))
     print_header("GPUBLAS_MEMORY", "ms", "Relative", "Peak host MiB added")
     times = []
