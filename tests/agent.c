@@ -404,6 +404,15 @@ static void no_process_is_left_to_start(void) {
     cannot_start("ulimit -u");
 }
 
+static void setuid_program_starts_none(void) {
+    static struct lane lane;
+    if (geteuid() != 0)
+        return;
+    CHECK(!seteuid(NOBODY));
+    CHECK(lane_open(&lane) == REASON_NO_GPU &&
+          strstr(lane.greeting.verdict.obstacle.text, "setuid"));
+}
+
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {SCENARIO(many_start_at_once),
                                                 SCENARIO(leaves_after_its_last_caller),
@@ -423,7 +432,8 @@ int main(int argc, char **argv) {
                                                 SCENARIO(exclusive_gpu_is_let_go),
                                                 SCENARIO(sandbox_forbids_programs),
                                                 SCENARIO(sandbox_forbids_sockets),
-                                                SCENARIO(no_process_is_left_to_start)};
+                                                SCENARIO(no_process_is_left_to_start),
+                                                SCENARIO(setuid_program_starts_none)};
     setenv("GPUBLAS_MODE", "gpu", 1);
     log_calls();
     setenv("PBS_JOBID", argv[argc - 1], 1); /* no scenario meets another's agent */

@@ -57,6 +57,12 @@ use_gpu() {
     "$build/.libs/gpublas" info >gpu.info || skip "$(tail -n 1 gpu.info)"
 }
 
+# full_or_quick FULL QUICK: the second if QUICK is set.
+full_or_quick() {
+    [[ -z ${QUICK:-} ]] || shift
+    echo "$1"
+}
+
 # has FILE PATTERN, and its opposite.
 has() {
     grep -Eq -- "$2" "$1" || fail "$1 lacks '$2':"$'\n'"$(tail -n 40 "$1")"

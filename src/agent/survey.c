@@ -76,6 +76,7 @@ bool survey_gpus(int index, bool portable, struct greeting *greeting, CUdevice *
                         "GPU %d (%s) has compute capability %d.%d; use one with 7.5 or later",
                         index, gpu->name, gpu->capability / 10, gpu->capability % 10);
     gpu->driver_version = driver.version;
+    gpu->toolkit_version = CUDA_VERSION;
     gpu->exclusive = attribute(*device, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) != CU_COMPUTEMODE_DEFAULT;
     rate(gpu, *device, portable);
     return true;

@@ -1,4 +1,3 @@
-#include <cuda.h>
 #include <inttypes.h>
 #include <link.h>
 #include <stdio.h>
@@ -68,8 +67,9 @@ static void print_gpu(const struct greeting *greeting, pid_t agent) {
            gpu->capability / 10, gpu->capability % 10);
     printf("           %d multiprocessors, FP64 at 1/%d of FP32, link of %.0f GB/s\n",
            gpu->speed.multiprocessors, gpu->speed.fp64_ratio, gpu->speed.link / 1e9);
-    printf("Driver:    for CUDA %d.%d\n", gpu->driver_version / 1000,
-           gpu->driver_version % 1000 / 10);
+    printf("Driver:    for CUDA %d.%d; gpublas was built with CUDA %d.%d\n",
+           gpu->driver_version / 1000, gpu->driver_version % 1000 / 10, gpu->toolkit_version / 1000,
+           gpu->toolkit_version % 1000 / 10);
     printf("Kernels:   %s\n", gpu->speed.family->name);
     printf("Agent:     process %d; %d other caller%s on %d of %d lanes, with %.0f MiB of device "
            "memory\n",
@@ -97,8 +97,7 @@ int command_info(void) {
     struct blas blas;
     const char *path = system_blas(&blas);
     struct cpu_speed cpu = route_cpu_speed(&blas);
-    printf("%s, built with CUDA %d.%d\n", PACKAGE_STRING, CUDA_VERSION / 1000,
-           CUDA_VERSION % 1000 / 10);
+    puts(PACKAGE_STRING);
     if (path)
         printf("CPU BLAS:  %s, %d thread%s (for programs that bring none)\n", path, cpu.threads,
                cpu.threads == 1 ? "" : "s");

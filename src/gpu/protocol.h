@@ -46,7 +46,7 @@ struct gpu_description {
     int index;
     int capability; /* 90 for 9.0 */
     char name[96];
-    int driver_version;
+    int driver_version, toolkit_version;
     bool exclusive; /* only one process at a time may use it */
     enum family_id family;
     struct gpu_speed speed; /* the caller fills in its family and sharers */
