@@ -16,6 +16,8 @@ enum { STACK_BYTES = 1 << 20, PATIENCE_SECONDS = 1 };
 /* On another stack, but in this thread: it may hold the loader's lock already. */
 void call_on_stack(void *argument, void (*function)(void *), char *top);
 __asm__(".pushsection .text\n"
+        ".globl call_on_stack\n"
+        ".hidden call_on_stack\n"
         "call_on_stack: .cfi_startproc\n"
         "    push %rbp\n"
         "    .cfi_adjust_cfa_offset 8\n"
