@@ -22,8 +22,7 @@ __attribute__((always_inline)) static inline void fetch(const struct call_site *
     uintptr_t last_page = (site->frame->return_address - 1) / PAGE_BYTES * PAGE_BYTES;
     if (holds_all((struct range){(int64_t)last_page, (int64_t)site->frame->return_address}, from,
                   bytes) ||
-        (site->home &&
-         (holds_all(site->home->code, from, bytes) || holds_all(site->home->data, from, bytes))))
+        (site->home && holds_all(site->home->code, from, bytes)))
         __builtin_memcpy(to, (const void *)from, bytes);
     else if (site->thorough)
         peek(to, from, bytes);
@@ -31,10 +30,11 @@ __attribute__((always_inline)) static inline void fetch(const struct call_site *
         memset(to, 0, bytes);
 }
 
+/* A slot may be redirected meanwhile. */
 static uintptr_t fetch_word(const struct call_site *site, uintptr_t from) {
-    uintptr_t word;
-    fetch(site, &word, from, sizeof word);
-    return word;
+    if (site->home && from % sizeof from == 0 && holds_all(site->home->data, from, sizeof from))
+        return *(const _Atomic uintptr_t *)from;
+    return site->thorough ? peek_word(from) : 0;
 }
 
 static uintptr_t displacement(const uint8_t *bytes) {
