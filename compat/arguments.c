@@ -180,8 +180,8 @@ bool arguments_look_like_fortran(const struct call *call) {
     for (int word = 0; *letter; letter++, word++) {
         word += strchr("ABCw", *letter) != NULL; /* an array may be NULL, but not its size */
         char first;
-        if (*letter != 'p' && (!peek(&first, frame_word(call->frame, word), 1) ||
-                               (strchr("sudabt", *letter) && !is_flag(first))))
+        if (!strchr("pT", *letter) && (!peek(&first, frame_word(call->frame, word), 1) ||
+                                       (strchr("sudabth", *letter) && !is_flag(first))))
             return false;
     }
     return true;

@@ -48,12 +48,26 @@ static void read_one(struct reader *reader, char letter, struct lapack_call *to)
         to->conjugate = choice == 2 && type_sizes[to->type].parts == 2;
         break;
     }
+    case 'h':
+        to->transposed = next_flag(reader, type_sizes[to->type].parts == 2 ? "NC" : "NT");
+        to->conjugate = to->transposed && type_sizes[to->type].parts == 2;
+        break;
+    case 's':
+        to->right = next_flag(reader, "LR");
+        break;
+    case 'k':
+        to->k = next_integer(reader, 0);
+        reader->invalid |= !lapack_sizes_agree(to);
+        break;
+    case 'T':
+        to->tau = next_pointer(reader);
+        break;
     case 'm':
         to->m = next_integer(reader, 0);
         break;
     case 'n':
         to->n = next_integer(reader, 0);
-        if (!strchr(lapack_signatures[to->operation].letters, 'm'))
+        if (!lapack_has(to, 'm'))
             to->m = to->n;
         break;
     case 'r':
@@ -61,11 +75,12 @@ static void read_one(struct reader *reader, char letter, struct lapack_call *to)
         break;
     case 'A':
         to->a = next_pointer(reader);
-        to->lda = next_integer(reader, max64(1, to->m));
+        to->lda = next_integer(reader, max64(1, lapack_least_lda(to)));
         break;
     case 'B':
+    case 'C':
         to->b = next_pointer(reader);
-        to->ldb = next_integer(reader, max64(1, to->n));
+        to->ldb = next_integer(reader, max64(to->m, max64(1, letter == 'B' ? to->n : 0)));
         break;
     case 'p':
         to->pivots.data = next_pointer(reader);
@@ -73,7 +88,7 @@ static void read_one(struct reader *reader, char letter, struct lapack_call *to)
     default:
         if (reader->has_workspace) {
             to->work = next_pointer(reader);
-            to->work_count = next_integer(reader, max64(1, to->n));
+            to->work_count = next_integer(reader, max64(1, lapack_least_work(to)));
             reader->is_query = to->work_count == -1;
         }
     }
@@ -97,20 +112,19 @@ static int integer_bytes(const struct symbol *symbol, struct binding *binding) {
 }
 
 /* A row-major triangle is the other triangle in column-major order, and the same routine suits it.
- * Pivots and right-hand sides need transposed copies, which are left to LAPACKE. */
+ * Pivots, reflectors and right-hand sides need transposed copies, which are left to LAPACKE. */
 static bool read_order(struct reader *reader, const char *letters, bool *row_major) {
     int order = reader->call.is_cblas ? (int)(uintptr_t)next_pointer(reader) : COLUMN_MAJOR;
     *row_major = order == ROW_MAJOR;
-    return order == COLUMN_MAJOR || (*row_major && !strpbrk(letters, "pB"));
+    return order == COLUMN_MAJOR || (*row_major && !strpbrk(letters, "pTB"));
 }
 
 static void log_call(const struct routine *routine, const struct lapack_call *call,
                      enum reason reason, int64_t started) {
-    bool solves = lapack_signatures[call->operation].solve;
-    report_call(&(struct call_record){(int)(routine - routines), routine->name, call->m, call->n,
-                                      call->nrhs, solves ? "nrhs" : NULL, 0,
-                                      reason == REASON_INVALID ? 0 : lapack_flops(call),
-                                      report_clock() - started, reason});
+    const char *third = lapack_has(call, 'r') ? "nrhs" : lapack_has(call, 'k') ? "k" : NULL;
+    report_call(&(struct call_record){
+        (int)(routine - routines), routine->name, call->m, call->n, call->nrhs + call->k, third, 0,
+        reason == REASON_INVALID ? 0 : lapack_flops(call), report_clock() - started, reason});
 }
 
 void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct binding *binding) {
@@ -135,7 +149,7 @@ void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct bi
         return binding->function;
 
     /* Libraries differ on whether a driver with no right-hand side factors A. */
-    bool empty = !call.m || !call.n || (signature->solve && !call.nrhs);
+    bool empty = !call.m || !call.n || (strpbrk(signature->letters, "rk") && !call.nrhs && !call.k);
     struct outcome outcome = {reader.invalid ? REASON_INVALID : REASON_EMPTY, false};
     if (!reader.invalid && !empty)
         outcome = route_lapack(routine->name, &call, &binding->blas);

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "element.h"
 
@@ -17,7 +18,7 @@ enum lapack_operation {
 
 /* A row of lapack.def. */
 struct lapack_signature {
-    char name[8], letters[14];
+    char name[8], complex_name[8], letters[22];
     uint8_t factor, solve;
 };
 
@@ -47,20 +48,35 @@ static inline void set_integer(struct integers list, int64_t i, int64_t value) {
         ((int32_t *)list.data)[i] = (int32_t)value;
 }
 
-/* A is m x n and B is n x nrhs, both column-major. What an operation lacks is zero. */
+/* A is m x n and B is max(m, n) x nrhs, both column-major. In a product with Q, it is C that is
+ * m x n, and `b` points to it. What an operation lacks is zero. */
 struct lapack_call {
     enum lapack_operation operation;
     enum element_type type;
-    int64_t m, n, nrhs; /* m = n, except in getrf */
-    void *a, *b;
+    int64_t m, n, nrhs, k; /* m = n, if the routine has no m */
+    void *a, *b, *tau;
     int64_t lda, ldb;
-    bool lower, unit;           /* uplo = L, diag = U */
+    bool lower, unit, right;    /* uplo = L, diag = U, side = R */
     bool transposed, conjugate; /* trans = T sets the first, and C both */
     struct integers pivots;     /* from 1; `bytes` is set even if there are none */
     void *work;                 /* the caller's, of `work_count` elements */
     int64_t work_count;
     int64_t info; /* the result, if the call was computed */
 };
+
+static inline bool lapack_has(const struct lapack_call *call, char letter) {
+    return strchr(lapack_signatures[call->operation].letters, letter) != NULL;
+}
+
+/* The order of the Q that a product multiplies by. */
+static inline int64_t lapack_q_order(const struct lapack_call *call) {
+    return call->right ? call->n : call->m;
+}
+
+/* What LAPACK demands of the sizes, beyond that none is negative. These read no array. */
+bool lapack_sizes_agree(const struct lapack_call *call);
+int64_t lapack_least_lda(const struct lapack_call *call);
+int64_t lapack_least_work(const struct lapack_call *call);
 
 double lapack_flops(const struct lapack_call *call);
 

@@ -15,6 +15,7 @@ struct lapack_call square_lapack(enum lapack_operation operation, enum element_t
                                 .m = n,
                                 .n = n,
                                 .nrhs = lapack_signatures[operation].solve ? n : 0,
+                                .k = strchr(lapack_signatures[operation].letters, 'k') ? n : 0,
                                 .lda = n,
                                 .ldb = n,
                                 .lower = true,

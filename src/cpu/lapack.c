@@ -6,6 +6,7 @@
 #include "last_resort.h"
 
 enum { MOST_WORDS = 16, WORKSPACE_COLUMNS = 64 };
+enum { WORKSPACE_EXTRA = 65 * 64 }; /* where ormqr keeps its T */
 
 /* Scalars are passed as 64 bits, whose low half is what a 32-bit library reads. The result has the
  * bytes that the routine wrote as `info`, and ones in the others. */
@@ -21,6 +22,18 @@ static int64_t invoke(void *function, const struct lapack_call *call) {
         case 't':
             *next++ = &"NTC"[call->transposed + call->conjugate];
             break;
+        case 'h':
+            *next++ = &"NTC"[call->transposed * type_sizes[call->type].parts];
+            break;
+        case 's':
+            *next++ = &"LR"[call->right];
+            break;
+        case 'k':
+            *next++ = &call->k;
+            break;
+        case 'T':
+            *next++ = call->tau;
+            break;
         case 'd':
             *next++ = &"NU"[call->unit];
             break;
@@ -28,6 +41,7 @@ static int64_t invoke(void *function, const struct lapack_call *call) {
             *next++ = call->a, *next++ = &call->lda;
             break;
         case 'B':
+        case 'C':
             *next++ = call->b, *next++ = &call->ldb;
             break;
         case 'w':
@@ -70,7 +84,8 @@ int lapack_integer_bytes(void *function, enum lapack_operation operation) {
 }
 
 static void *find(struct blas *blas, const struct lapack_call *call) {
-    const char *stem = lapack_signatures[call->operation].name;
+    const struct lapack_signature *row = &lapack_signatures[call->operation];
+    const char *stem = type_sizes[call->type].parts == 2 ? row->complex_name : row->name;
     void *function = blas_fortran_routine(blas, call->type, stem, call->pivots.bytes == 8);
     return function ? function : blas_system_routine(call->type, stem, true);
 }
@@ -85,7 +100,7 @@ int64_t lapack_on_cpu(struct blas *blas, struct lapack_call *call) {
     void *function = find(blas, call);
     struct lapack_call own = *call;
     if (strchr(letters, 'w') && !own.work) {
-        own.work_count = max64(1, call->n) * WORKSPACE_COLUMNS;
+        own.work_count = max64(1, lapack_least_work(call)) * WORKSPACE_COLUMNS + WORKSPACE_EXTRA;
         own.work = allocate_or_exit((size_t)(own.work_count * type_sizes[call->type].input));
     }
 
