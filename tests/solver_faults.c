@@ -1,5 +1,6 @@
-/* solver_faults ROUTINE UPLO N STEP: sweeps faults over every STEP-th driver call of one LAPACK
- * call, which has as many right-hand sides as unknowns. */
+/* solver_faults ROUTINE UPLO N STEP [M KIND]: sweeps faults over every STEP-th driver call of one
+ * LAPACK call, which has as many right-hand sides as unknowns. KIND is a letter of problem.h.
+ * With those two, a GPUBLAS_BLAS is taken to have 64-bit integers. */
 #include "support/check.h"
 #include "support/problem.h"
 #include "support/sweep.h"
@@ -12,11 +13,16 @@ static void call_and_verify(void) {
 }
 
 int main(int argc, char **argv) {
-    CHECK(argc == 5);
+    CHECK(argc == 5 || argc == 7);
     int n = (int)strtol(argv[3], NULL, 10), step = (int)strtol(argv[4], NULL, 10);
     bool lower = *argv[2] == 'L';
     problem = (struct problem){
         argv[1], n, n, n, *argv[2], lower ? 'N' : 'C', lower ? 'N' : 'U', PLAIN, .padding = 1};
+    if (argc == 7) {
+        problem.m = (int)strtol(argv[5], NULL, 10);
+        problem.kind = (enum matrix_kind) * argv[6];
+        problem.wide = getenv("GPUBLAS_BLAS") != NULL;
+    }
     problem_prepare(&problem);
     sweep_faults(call_and_verify, lower ? FAULT_ERROR : FAULT_KILL, step, false);
     problem_free(&problem);

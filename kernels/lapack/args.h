@@ -7,8 +7,10 @@
 enum {
     LU_WARP_ROWS = 64,   /* a block's share of a panel is a multiple of this */
     LU_BLOCK_ROWS = 512, /* and fits its registers up to this */
+    LU_LONG_BLOCK_ROWS = 1024,
     LU_OFFER_BYTES = 272,
-    LU_SOLVE_COLUMNS = 8,    /* per block */
+    LU_WARP_COLUMNS = 2,                                     /* that a warp swaps or solves in */
+    LU_BLOCK_COLUMNS = LU_WARP_COLUMNS * BLOCK_THREADS / 32, /* and a block, at most */
     LU_PORTABLE_WIDTH = 128, /* the widest panel, and the shared memory that it takes */
     LU_PORTABLE_SHARED_BYTES = 40 * 1024,
     LU_HOPPER_WIDTH = 256,
@@ -25,6 +27,7 @@ enum {
  * row `target`. Any other row stays. */
 struct row_move {
     int32_t source, target;
+    int32_t rest; /* columns from this one to the end of the panel */
 };
 
 /* P * A = L * U, for a panel of at least as many rows as columns. */
@@ -45,9 +48,17 @@ struct lu_panel_args {
 /* Swaps B's rows as a panel did, and solves for its first `order` rows with the panel's L. */
 struct lu_solve_args {
     device_address l, b, moves;
-    int32_t ldl, ldb, order, cols;
+    int32_t ldl, ldb, order, cols, block_cols;
 };
 #define lu_solve_args_ADDRESSES .l = 1, .b = 1, .moves = 1
+
+/* Gives some columns, from `first` on, the row swaps of all the panels after their own. `moves`
+ * has all the matrix's, which are `steps`. */
+struct lu_swap_args {
+    device_address columns, moves;
+    int32_t ld, first, cols, block_cols, steps;
+};
+#define lu_swap_args_ADDRESSES .columns = 1, .moves = 1
 
 /* A = L * L^H on top, and the rows below it solved with that. A pivot that is not positive is left
  * on the diagonal, and all after it becomes zero, in later panels too. Only the last panel of a

@@ -27,6 +27,8 @@ struct ClusterExchange {
         Barrier &landed = shared.landed[column % 2];
         int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
         const Offer &ours = best_offer(of_warps, warps);
+        if (gridDim.x == 1)
+            return ours; // a cluster of one may not store to itself as if to another
         if (lane < kVectors) {
             uint4 vector = reinterpret_cast<const uint4 *>(&ours)[lane];
 #pragma unroll

@@ -13,7 +13,7 @@ DEVICE void lu_panel(const lu_panel_args &args) {
 }
 
 template <typename T>
-using ShortStrip = StripInRegisters<T, sizeof(T) < 16 ? 32 : 16>;
+using ShortStrip = StripInRegisters<T, 16>;
 
 #define LAPACK_KERNEL(name, Args, Threads, Blocks, ...)                                            \
     extern "C" __global__ void __launch_bounds__(Threads, Blocks)                                  \
@@ -28,8 +28,8 @@ using ShortStrip = StripInRegisters<T, sizeof(T) < 16 ? 32 : 16>;
                   lu_panel<T, ShortStrip<T>, GridExchange>(args))                                  \
     LAPACK_KERNEL(lu_panel_tall_##type, lu_panel_args, BLOCK_THREADS, 1,                           \
                   lu_panel<T, StripInMemory<T, 8>, GridExchange>(args))                            \
-    LAPACK_KERNEL(lu_solve_##type, lu_solve_args, BLOCK_THREADS, sizeof(T) < 16 ? 2 : 1,           \
-                  lu_solve<T>(args))                                                               \
+    LAPACK_KERNEL(lu_solve_##type, lu_solve_args, BLOCK_THREADS, 1, lu_solve<T>(args))             \
+    LAPACK_KERNEL(lu_swap_##type, lu_swap_args, BLOCK_THREADS, 1, lu_swap<T>(args))                \
     LAPACK_KERNEL(cholesky_panel_##type, cholesky_panel_args, CHOLESKY_THREADS,                    \
                   sizeof(T) < 16 ? 3 : 2, CholeskyPanel<T>{args}.factor())
 

@@ -6,8 +6,13 @@ constexpr int kLuWidth = LU_HOPPER_WIDTH, kLuSharedBytes = LU_HOPPER_SHARED_BYTE
 
 #include "entry_points.cuh"
 
-#define CLUSTER_KERNEL(type, T)                                                                    \
-    LAPACK_KERNEL(lu_panel_cluster_##type, lu_panel_args, BLOCK_THREADS, 1,                        \
-                  lu_panel<T, ShortStrip<T>, ClusterExchange>(args))
+template <typename T>
+using LongStrip = StripInRegisters<T, sizeof(T) < 16 ? 16 : 8, LU_LONG_BLOCK_ROWS / BLOCK_THREADS>;
 
-FOR_EACH_TYPE(CLUSTER_KERNEL)
+#define CLUSTER_KERNELS(type, T)                                                                   \
+    LAPACK_KERNEL(lu_panel_cluster_##type, lu_panel_args, BLOCK_THREADS, 1,                        \
+                  lu_panel<T, ShortStrip<T>, ClusterExchange>(args))                               \
+    LAPACK_KERNEL(lu_panel_long_##type, lu_panel_args, BLOCK_THREADS, 1,                           \
+                  lu_panel<T, LongStrip<T>, ClusterExchange>(args))
+
+FOR_EACH_TYPE(CLUSTER_KERNELS)

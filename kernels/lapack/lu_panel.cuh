@@ -8,7 +8,8 @@
 template <typename T, typename Strip, template <typename> class ExchangeOf, int MostCols>
 struct LuPanel {
     static constexpr int kWidth = Strip::kWidth;
-    static constexpr int kRun = sizeof(T) < 16 ? 4 : 2; // columns that a thread updates at once
+    // Columns that a thread updates at once: enough to hide the fetch of the next.
+    static constexpr int kRun = std::is_floating_point_v<T> ? 8 : 32 / sizeof(T);
     using Row = Offer<T, kWidth>;
     using Exchange = ExchangeOf<Row>;
     using Run = Fragment<T, kRun>;
@@ -153,18 +154,20 @@ struct LuPanel {
     }
 
     DEVICE void swap_rows() {
-        int i = threadIdx.x;
-        row_move move{};
-        if (i < args.cols)
-            move = {shared.pivots[i].row, rows.positions[i]};
-        if (i < args.cols && blockIdx.x == 0) {
-            reinterpret_cast<row_move *>(args.moves)[i] = move;
+        auto move_of = [&](int i) {
+            return row_move{shared.pivots[i].row, rows.positions[i], args.cols - i};
+        };
+        if (int i = threadIdx.x; i < args.cols && blockIdx.x == 0) {
+            reinterpret_cast<row_move *>(args.moves)[i] = move_of(i);
             reinterpret_cast<int *>(args.pivots)[i] = shared.pivots[i].position + args.origin;
         }
 #pragma unroll 1
-        for (int first = blockIdx.x * LU_SOLVE_COLUMNS; first < args.cols;
-             first += gridDim.x * LU_SOLVE_COLUMNS)
-            TopRows<T>(rows.a, args.cols, first, args.cols, move).store();
+        for (int first = (threadIdx.x / 32 * gridDim.x + blockIdx.x) * LU_WARP_COLUMNS;
+             first < args.cols; first += gridDim.x * LU_BLOCK_COLUMNS) {
+            TopRows<T> top{rows.a, args.cols, first, args.cols};
+            top.swap(move_of);
+            top.store();
+        }
     }
 
     DEVICE void factor() {

@@ -1,65 +1,133 @@
-// What a factored panel does to the top of other columns: its row swaps, and a solve with its L.
+// What a factored panel does to other columns: its row swaps, and a solve with its L.
 #pragma once
 
 #include "args.h"
 #include "arithmetic.cuh"
 
-// A few columns' top rows after the swaps, one row in each thread.
+DEVICE int first_column_of_warp(int block_cols) {
+    return blockIdx.x * block_cols + threadIdx.x / 32 * LU_WARP_COLUMNS;
+}
+
+DEVICE bool warp_has_columns(int block_cols) {
+    return int(threadIdx.x) / 32 * LU_WARP_COLUMNS < block_cols;
+}
+
+// The top rows of one warp's columns after the swaps. Lane l has rows l, l + 32 and so on.
 template <typename T>
 struct TopRows {
+    static constexpr int kGroups = BLOCK_THREADS / 32, kStep = 8;
+    using Row = Fragment<T, LU_WARP_COLUMNS>;
+
     Columns<T> a;
-    int order, first, count;
-    Fragment<T, LU_SOLVE_COLUMNS> x;
+    int order, first, cols;
+    Row x[kGroups];
+
+    static DEVICE int row(int group) { return group * 32 + threadIdx.x % 32; }
+    DEVICE int count(int group) const { return row(group) < order ? cols - first : 0; }
 
     // Takes the new top rows, and puts those that they displace where they belong.
-    DEVICE TopRows(Columns<T> matrix, int rows, int first_col, int cols, row_move move)
-        : a(matrix), order(rows), first(first_col),
-          count(int(threadIdx.x) < rows ? cols - first : 0) {
-        int leaving = move.target >= order ? count : 0;
-        Fragment<T, LU_SOLVE_COLUMNS> displaced;
-        a.load(x, move.source, first, count);
-        a.load(displaced, threadIdx.x, first, leaving);
-        __syncthreads();
-        a.store(displaced, move.target, first, leaving);
+    template <typename MoveOf>
+    DEVICE void swap(MoveOf move_of) {
+        row_move moves[kGroups];
+        Row displaced[kGroups];
+#pragma unroll
+        for (int i = 0; i < kGroups; i++)
+            moves[i] = move_of(min(row(i), order - 1));
+        auto leaving = [&](int i) { return moves[i].target >= order ? count(i) : 0; };
+#pragma unroll
+        for (int i = 0; i < kGroups; i++) {
+            a.load(x[i], moves[i].source, first, count(i));
+            a.load(displaced[i], row(i), first, leaving(i));
+        }
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; i < kGroups; i++)
+            a.store(displaced[i], moves[i].target, first, leaving(i));
     }
 
-    DEVICE void store() const { a.store(x, threadIdx.x, first, count); }
+    // Applies kStep columns of L, when x[0] holds the rows that they have their diagonal in.
+    DEVICE void eliminate(const T (*lower)[BLOCK_THREADS], int col) {
+        Row solved[kStep];
+        auto subtract = [&](int group, int k) {
+#pragma unroll
+            for (int j = 0; j < LU_WARP_COLUMNS; j++)
+                x[group][j] = minus_product(x[group][j], lower[k][row(group)], solved[k][j]);
+        };
+#pragma unroll
+        for (int k = 0; k < kStep; k++) {
+#pragma unroll
+            for (int j = 0; j < LU_WARP_COLUMNS; j++)
+                solved[k][j] = from_lane(x[0][j], col + k);
+            subtract(0, k);
+        }
+#pragma unroll
+        for (int group = 1; group < kGroups && (col / 32 + group) * 32 < order; group++)
+#pragma unroll
+            for (int k = 0; k < kStep; k++)
+                subtract(group, k);
+    }
+
+    DEVICE void store() const {
+#pragma unroll
+        for (int i = 0; i < kGroups; i++)
+            a.store(x[i], row(i), first, count(i));
+    }
 };
 
-// The warps take turns: one solves for its rows, then those below subtract their contribution.
+template <typename T>
+DEVICE void lu_swap(const lu_swap_args &args) {
+    const row_move *moves = reinterpret_cast<row_move *>(args.moves);
+    int own = args.first + blockIdx.x * args.block_cols;
+    if (!warp_has_columns(args.block_cols))
+        return;
+    for (int begin = own + moves[own].rest; begin < args.steps; begin += moves[begin].rest) {
+        TopRows<T> top{{args.columns + begin * sizeof(T), args.ld},
+                       moves[begin].rest,
+                       first_column_of_warp(args.block_cols),
+                       args.cols};
+        top.swap([&](int row) { return moves[begin + row]; });
+        top.store();
+        __syncwarp();
+    }
+}
+
+// Each warp substitutes in its own columns, while the block brings L through shared memory a few
+// columns at a time. Finished rows leave the registers, and the rest move up.
 template <typename T>
 DEVICE void lu_solve(const lu_solve_args &args) {
-    constexpr int kGroup = 16;
-    __shared__ Fragment<T, LU_SOLVE_COLUMNS> solved[BLOCK_THREADS];
-    int row = threadIdx.x;
-    Columns<T> l(args.l, args.ldl);
-    Fragment<T, kGroup> next;
-    auto fetch = [&](int group) { l.load(next, row, group, row < args.order ? row - group : 0); };
+    using Top = TopRows<T>;
+    constexpr int kChunk = sizeof(T) < 16 ? 16 : 8;
+    __shared__ T lower[kChunk][BLOCK_THREADS]; // from the top of the current rows down
+    Fragment<T, kChunk> fetched;
+    auto fetch = [&](int col) {
+        int row = col / 32 * 32 + threadIdx.x;
+        Columns<T>(args.l, args.ldl).load(fetched, row, col, row < args.order ? row - col : 0);
+    };
+    Top top{{args.b, args.ldb}, args.order, first_column_of_warp(args.block_cols), args.cols};
+    bool solves = warp_has_columns(args.block_cols);
+    if (solves)
+        top.swap([&](int row) { return reinterpret_cast<row_move *>(args.moves)[row]; });
     fetch(0);
-    TopRows<T> top({args.b, args.ldb}, args.order, blockIdx.x * LU_SOLVE_COLUMNS, args.cols,
-                   row < args.order ? reinterpret_cast<row_move *>(args.moves)[row] : row_move{});
 
 #pragma unroll 1
-    for (int group = 0; group < args.order; group += kGroup) {
-        Fragment<T, kGroup> factors = next;
-        fetch(group + kGroup);
-        if (row / 32 == group / 32) {
-#pragma unroll
-            for (int k = 0; k < kGroup; k++)
-#pragma unroll
-                for (int j = 0; j < LU_SOLVE_COLUMNS; j++)
-                    top.x[j] = minus_product(top.x[j], factors[k], from_lane(top.x[j], group + k));
-            if (row / kGroup == group / kGroup)
-                solved[row] = top.x;
-        }
+    for (int col = 0; col < args.order; col += kChunk) {
         __syncthreads();
-        if (row / 32 > group / 32 && row < args.order) {
 #pragma unroll
-            for (int k = 0; k < kGroup; k++)
+        for (int k = 0; k < kChunk; k++)
+            lower[k][threadIdx.x] = fetched[k];
+        __syncthreads();
+        fetch(col + kChunk);
+        if (!solves)
+            continue;
+
+#pragma unroll 1
+        for (int k = 0; k < kChunk; k += Top::kStep)
+            top.eliminate(lower + k, col + k);
+        if ((col + kChunk) % 32 == 0 || col + kChunk >= args.order) {
+            top.a.store(top.x[0], Top::row(col / 32), top.first, top.count(col / 32));
 #pragma unroll
-                for (int j = 0; j < LU_SOLVE_COLUMNS; j++)
-                    top.x[j] = minus_product(top.x[j], factors[k], solved[group + k][j]);
+            for (int group = 1; group < Top::kGroups; group++)
+                top.x[group - 1] = top.x[group];
         }
     }
-    top.store();
 }

@@ -24,6 +24,7 @@ void blas_init(struct blas *blas, void *library) {
         "scipy_openblas_get_num_threads64_", "flexiblas_get_num_threads", "MKL_Get_Max_Threads",
         "bli_thread_get_num_threads", "omp_get_max_threads");
     *blas = (struct blas){library, (int (*)(void))symbol_in_library(library, counters).function};
+    blas->is_mkl = symbol_in_library(library, NAMES("MKL_Get_Max_Threads")).function != NULL;
 }
 
 void blas_forget_routines(struct blas *blas) {

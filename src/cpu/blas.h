@@ -7,6 +7,7 @@
 struct blas {
     void *library;              /* or NULL: then one is found when it is needed */
     int (*count_threads)(void); /* or NULL */
+    bool is_mkl;
     struct {
         _Atomic(void *) fortran, cblas;
     } routines[3][TYPE_Z + 1]; /* gemm, trmm and trsm, by type */

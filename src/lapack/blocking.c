@@ -1,6 +1,7 @@
 #include "blocking.h"
 
 enum { LEAST_PANEL = CHOLESKY_TILE, SCRATCH_SHARE = 8, CATCH_UP_DEPTH = 2048 };
+enum { BATCH_SHARE = SCALE_DOWN == 1 ? 4 : 2 };
 enum { FIRST_SLAB_SHARE = 16, SLAB_GROWTH = 1, WIDEST_SLAB = SCALE_DOWN == 1 ? 2048 : 128 };
 
 struct range window_at(const struct factor *factor, int64_t col) {
@@ -26,12 +27,19 @@ struct range panel_at(const struct factor *factor, int64_t col) {
     return up_to(factor, col, col < blocking->narrow_from ? blocking->wide : blocking->narrow);
 }
 
+/* Wide batches cross the link faster, but the last is waited for, so that is one panel. */
+struct range batch_at(const struct factor *factor, int64_t col) {
+    int64_t wide = factor->blocking.wide;
+    int64_t share = (diagonal_length(factor) - col) / BATCH_SHARE / wide * wide;
+    return share > 0 ? up_to(factor, col, share) : panel_at(factor, col);
+}
+
 struct matrix stored_columns(const struct factor *factor, struct matrix a, struct range cols) {
     return block_of(a, rows_from(a, factor->host.fill == FILL_GENERAL ? 0 : cols.begin), cols);
 }
 
 struct matrix under_panel(const struct factor *factor, struct matrix a, struct range panel) {
-    bool swapped = factor->method->pivots && panel.end < diagonal_length(factor);
+    bool swapped = has_pivots(factor) && panel.end < diagonal_length(factor);
     return block_of(a, rows_from(a, swapped ? panel.end : a.rows), panel);
 }
 
@@ -68,10 +76,10 @@ void factor_allocate(struct factor *factor, struct arena *arena) {
     factor->window_memory = columns_in(factor, arena, window).address;
     for (int i = 0; i < 2 && !factor->resident; i++)
         factor->panel_memory[i] = columns_in(factor, arena, blocking->wide).address;
-    int64_t depth = factor->method->pivots ? wide : min64(steps, CATCH_UP_DEPTH);
+    int64_t depth = has_pivots(factor) ? wide : min64(steps, CATCH_UP_DEPTH);
     factor->run.scratch = scratch_for(factor, arena, window, depth);
     factor->urgent.scratch = scratch_for(factor, arena, wide, wide);
-    if (!factor->method->pivots)
+    if (!has_pivots(factor))
         return;
     int64_t word = sizeof(int32_t);
     factor->pivots = (struct pivots){arena_bytes(arena, steps * word), {0, steps}, 1};

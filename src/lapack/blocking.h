@@ -8,14 +8,19 @@ static inline int64_t diagonal_length(const struct factor *factor) {
     return min64(factor->host.rows, factor->host.cols);
 }
 
+static inline bool has_pivots(const struct factor *factor) {
+    return factor->method->swap_earlier != NULL;
+}
+
 static inline struct range rows_from(struct matrix a, int64_t first) {
     return (struct range){first, a.rows};
 }
 
 /* These begin at `col`, and are empty at the end. Past the diagonal, which only a wide matrix has,
- * the rest of the window is one slab and one panel, with nothing to factor. */
+ * the rest of the window is one of each, with nothing to factor. */
 struct range window_at(const struct factor *factor, int64_t col);
 struct range slab_at(const struct factor *factor, int64_t col);
+struct range batch_at(const struct factor *factor, int64_t col);
 struct range panel_at(const struct factor *factor, int64_t col);
 
 #define FOR_EACH(kind, part, factor, within)                                                       \

@@ -1,32 +1,9 @@
 /* A = L * L^H. The transpose of an upper triangle is a lower one, whose L is the transpose of U. */
 #include "blocking.h"
 #include "on_cpu.h"
+#include "panels.h"
 #include "resume.h"
 #include "src/cpu/lapack.h"
-
-enum { PANEL_WIDTH = SCALE_DOWN == 1 ? 256 : 2 * CHOLESKY_TILE };
-
-static struct blocking panel_widths(const struct factor *factor) {
-    (void)factor;
-    int64_t width = PANEL_WIDTH;
-    return (struct blocking){.wide = width, .narrow = width};
-}
-
-/* L11 = chol(A11), L21 = A21 * L11^-H */
-static void panel(struct factor *factor, struct range cols) {
-    struct matrix a = stored_columns(factor, factor->device, cols);
-    struct cholesky_panel_args args = {
-        a.address,
-        (int32_t)a.ld,
-        (int32_t)a.rows,
-        (int32_t)a.cols,
-        a.transposed,
-        .continues = cols.begin % factor->blocking.window != 0,
-        .counters = queue_workspace(factor->urgent.queue).counters[STREAM_URGENT]};
-    struct launch launch =
-        launch_of(KERNEL_cholesky_panel_s + a.type, ceil_div(a.rows, CHOLESKY_TILE), 1, &args);
-    matrix_launch(&factor->urgent, &launch);
-}
 
 /* A22 -= L21 * L21^H */
 static void update(struct factor *factor, struct matrix_stream *stream, struct matrix l,
@@ -40,7 +17,7 @@ static void resume(struct factor *factor, struct blas *blas, int64_t done, int64
     struct matrix a = factor->host;
     if (first_failure(factor, (struct range){0, done}))
         return;
-    struct range last = {last_panel_begin(factor, done), done}, before = {0, last.begin};
+    struct range last = {last_batch_begin(factor, done), done}, before = {0, last.begin};
     struct range missing = rows_from(a, rows_end), rest = rows_from(a, done);
     struct matrix a21 = whole(block_of(a, missing, last)), a22 = block_of(a, rest, rest);
     cpu_subtract_product(blas, block_of(a, missing, before), adjoint(block_of(a, last, before)),
@@ -54,14 +31,13 @@ static void resume(struct factor *factor, struct blas *blas, int64_t done, int64
         factor->call->info = done + call.info;
 }
 
-static bool is_failure(double re, double im) {
-    (void)im;
-    return !(re > 0);
+static bool is_failure(double _Complex element) {
+    return !((double)element > 0);
 }
 
 struct factor cholesky_factor(struct lapack_call *call) {
-    static const struct factor_method method = {false,  panel_widths, panel,
-                                                update, resume,       is_failure};
+    static const struct factor_method method = {cholesky_panel_widths, cholesky_panel, update,
+                                                resume, is_failure};
     struct matrix a = host_matrix(call->type, call->a, call->n, call->n, call->lda);
     return (struct factor){&method, call, lower_of(call->lower ? a : transposed(a))};
 }

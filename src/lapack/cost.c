@@ -1,13 +1,34 @@
 #include "cost.h"
 
-#include <math.h>
+#include <complex.h>
 
-#define START_SECONDS 250e-6
+#include "on_cpu.h"
+
+/* Fitted to bench/lapack.py on Xeon hosts with an H200. A column is one step of the diagonal. */
+#define START_SECONDS 150e-6
+#define LU_COLUMN_SECONDS 1.35e-6
+#define PORTABLE_LU_COLUMN_SECONDS 3.2e-6
+#define LU_ROW_SECONDS 0.1e-9 /* more, for each row of the panel */
+#define CHOLESKY_COLUMN_SECONDS 0.55e-6
+#define ISSUE_COLUMN_SECONDS 0.3e-6 /* of the agent, which callers share */
 #define THREAD_COPY_RATE 5e9
 #define UPDATE_EFFICIENCY 0.7 /* of a deep multiply's speed */
 
-/* Columns' worth of a factorisation's work that the best CPU libraries leave to one thread. */
-#define SERIAL_COLUMNS 96
+/* The CPU's side is better than MKL and OpenBLAS were measured to be. */
+#define CPU_EFFICIENCY 0.8
+#define LU_JOIN_SECONDS 2.2e-6 /* for each column, of threads that wait for each other */
+#define CHOLESKY_JOIN_SECONDS 0.9e-6
+#define PANEL_ELEMENT_SECONDS 1e-9 /* in LU's panels, which only MKL shares among its threads */
+
+enum { CORNER = 16 };
+
+static double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static double smaller(double a, double b) {
+    return a < b ? a : b;
+}
 
 static bool is_lu(const struct lapack_call *call) {
     return call->operation == LAPACK_GETRF || call->operation == LAPACK_GESV;
@@ -19,18 +40,44 @@ static double factor_flops(const struct lapack_call *call) {
     return lapack_flops(&alone);
 }
 
+/* Programs call potrf to ask whether a matrix is positive definite. If it is far from that, the CPU
+ * answers within a few columns, long before an upload would end. */
+static bool fails_in_corner(const struct lapack_call *call) {
+    struct matrix a = host_matrix(call->type, call->a, call->n, call->n, call->lda);
+    double complex packed[CORNER * (CORNER + 1) / 2], *row = packed;
+    for (int64_t i = 0; i < min64(call->n, CORNER); row += ++i) {
+        const double complex *above = packed;
+        for (int64_t j = 0; j <= i; above += ++j) {
+            double complex x = call->lower ? cpu_element(a, i, j) : cpu_element(a, j, i);
+            for (int64_t k = 0; k < j; k++)
+                x -= row[k] * conj(above[k]) * creal(packed[k * (k + 3) / 2]);
+            if (j == i && !(creal(x) > 0))
+                return true;
+            row[j] = j == i ? x : x / creal(above[j]);
+        }
+    }
+    return false;
+}
+
 double lapack_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
     const struct lapack_call *call = ((const struct lapack_task *)task)->call;
-    double peak = cpu->fp64_peak * (type_precision(call->type) == PRECISION_DOUBLE ? 1 : 2);
-    double serial_share =
-        1.5 * SERIAL_COLUMNS / (1.5 * SERIAL_COLUMNS + (double)min64(call->m, call->n));
-    double others = (double)min64(cpu->threads - 1, 15);
-    return (lapack_flops(call) + factor_flops(call) * serial_share * others) / peak;
+    double speed = CPU_EFFICIENCY * (type_precision(call->type) == PRECISION_DOUBLE ? 1 : 2);
+    double arithmetic = lapack_flops(call) / (cpu->fp64_peak * speed), joins = 0, panels = 0;
+    double steps = (double)min64(call->m, call->n);
+    if (factor_flops(call) > 0)
+        joins = steps * (is_lu(call) ? LU_JOIN_SECONDS : CHOLESKY_JOIN_SECONDS);
+    if (is_lu(call))
+        panels = PANEL_ELEMENT_SECONDS * steps * ((double)max64(call->m, call->n) - steps / 2);
+    bool shares_panels = !task->blas || task->blas->is_mkl;
+    double seconds = smaller(arithmetic * cpu->threads + panels,
+                             arithmetic + joins + panels / (shares_panels ? cpu->threads : 1));
+
+    bool is_cholesky = call->operation == LAPACK_POTRF || call->operation == LAPACK_POSV;
+    return is_cholesky && seconds > START_SECONDS && call->a && fails_in_corner(call) ? 0 : seconds;
 }
 
 double transfer_seconds(double bytes, const struct cpu_speed *cpu, const struct gpu_speed *gpu) {
-    double copies = THREAD_COPY_RATE * cpu->copy_threads, link = gpu->link / gpu->sharers;
-    return bytes / (copies < link ? copies : link);
+    return bytes / smaller(THREAD_COPY_RATE * cpu->copy_threads, gpu->link / gpu->sharers);
 }
 
 double multiply_seconds(double flops, enum element_type type, const struct gpu_speed *gpu) {
@@ -40,15 +87,37 @@ double multiply_seconds(double flops, enum element_type type, const struct gpu_s
     return flops * gpu->sharers / (peak * efficiency * UPDATE_EFFICIENCY);
 }
 
+/* Panels are factored one after another, on few multiprocessors and without tensor cores. */
+static double column_seconds(const struct lapack_call *call, const struct gpu_speed *gpu) {
+    bool in_cluster =
+        gpu->family->id == FAMILY_HOPPER && call->m <= MOST_CLUSTER_BLOCKS * LU_LONG_BLOCK_ROWS;
+    double seconds = !is_lu(call) ? CHOLESKY_COLUMN_SECONDS
+                     : in_cluster ? LU_COLUMN_SECONDS
+                                  : PORTABLE_LU_COLUMN_SECONDS;
+    if (is_lu(call))
+        seconds += LU_ROW_SECONDS * (double)call->m;
+    if (type_sizes[call->type].parts == 2)
+        seconds *= 1.4;
+    if (type_precision(call->type) == PRECISION_DOUBLE)
+        seconds *= larger(1, gpu->fp64_ratio / 12.0);
+    return larger(seconds, ISSUE_COLUMN_SECONDS * gpu->sharers);
+}
+
 double factor_gpu_seconds(const struct lapack_call *call, const struct cpu_speed *cpu,
                           const struct gpu_speed *gpu, int64_t memory) {
-    double steps = (double)min64(call->m, call->n);
-    double bytes = (double)call->m * (double)call->n * (double)type_sizes[call->type].input;
-    double column = !is_lu(call) ? 0.5e-6 : gpu->family->id == FAMILY_HOPPER ? 1.6e-6 : 4e-6;
-    double trips = is_lu(call) ? 2.5 : 1;
-    if (bytes > 0.75 * (double)memory)
-        trips *= 1.5 + bytes / (double)memory / 2;
-    return START_SECONDS * gpu->sharers + steps * column +
-           transfer_seconds(bytes * trips, cpu, gpu) +
-           multiply_seconds(factor_flops(call), call->type, gpu);
+    double steps = (double)min64(call->m, call->n), size = (double)element_bytes(call->type);
+    double bytes = (double)call->m * (double)call->n * size;
+
+    /* Out of core, the matrix goes up twice, and each window takes the panels before it. */
+    double trips = is_lu(call) ? 2 : 1, windows = bytes / (0.6 * (double)memory);
+    if (windows > 1)
+        trips *= 1.7 + windows / 4;
+    double transfers = transfer_seconds(bytes * trips, cpu, gpu);
+    double kernels =
+        steps * column_seconds(call, gpu) + multiply_seconds(factor_flops(call), call->type, gpu);
+
+    /* L goes back a second time, after all else. */
+    double again = is_lu(call) ? steps * ((double)call->m - steps / 2) * size : 0;
+    return START_SECONDS * larger(1, gpu->sharers / 3.0) + larger(transfers, kernels) +
+           smaller(transfers, kernels) / 2 + transfer_seconds(again, cpu, gpu);
 }

@@ -3,8 +3,6 @@
 #include "blocking.h"
 #include "resume.h"
 
-enum { BUSY_ROWS = 4096 / SCALE_DOWN, LU_SPARES = 16, CHOLESKY_SPARES = 0 };
-
 static void place_window(struct factor *factor, struct range window) {
     factor->device = placed_at(factor, factor->window_memory, window.begin,
                                min64(factor->blocking.window, factor->host.cols));
@@ -12,7 +10,7 @@ static void place_window(struct factor *factor, struct range window) {
 
 static void upload_window(struct factor *factor, struct range window) {
     place_window(factor, window);
-    factor->first_upload = matrix_mark(&factor->up).steps[STREAM_UP];
+    factor->uploads_awaited = matrix_mark(&factor->up).steps[STREAM_UP];
     FOR_EACH (slab, slab, factor, window)
         matrix_upload(&factor->up, stored_columns(factor, factor->host, slab),
                       stored_columns(factor, factor->device, slab));
@@ -20,8 +18,8 @@ static void upload_window(struct factor *factor, struct range window) {
 
 /* Slabs are awaited from left to right. */
 static void await_slab(struct factor *factor, struct range slab) {
-    factor->first_upload += matrix_transfer_pieces(stored_columns(factor, factor->host, slab));
-    matrix_wait(&factor->run, (struct mark){.steps[STREAM_UP] = factor->first_upload});
+    factor->uploads_awaited += matrix_transfer_pieces(stored_columns(factor, factor->host, slab));
+    matrix_wait(&factor->run, (struct mark){.steps[STREAM_UP] = factor->uploads_awaited});
 }
 
 /* Brings back the rows from `top` down of a panel that has left the device. */
@@ -41,13 +39,15 @@ static void release_panel(struct factor *factor, const struct matrix_stream *las
 }
 
 /* The pivots go first, so that the CPU could carry on from any column that has arrived. */
-static void send_panel(struct factor *factor, struct range panel) {
-    int64_t word = sizeof(int32_t), first = panel.begin * word;
-    if (factor->method->pivots && panel.begin < diagonal_length(factor))
+static void send_batch(struct factor *factor, struct range batch) {
+    int64_t word = sizeof(int32_t), first = batch.begin * word;
+    if (has_pivots(factor) && batch.begin < diagonal_length(factor)) {
+        factor->before_last_batch = matrix_mark(&factor->down);
         matrix_download_bytes(&factor->down, factor->pivots.list + first,
-                              (char *)factor->call->pivots.data + first, length(panel) * word);
-    matrix_download(&factor->down, stored_columns(factor, factor->device, panel),
-                    stored_columns(factor, factor->host, panel));
+                              (char *)factor->call->pivots.data + first, length(batch) * word);
+    }
+    matrix_download(&factor->down, stored_columns(factor, factor->device, batch),
+                    stored_columns(factor, factor->host, batch));
 }
 
 /* While one slab is factored, the next arrives and takes the panels that it has missed, a share
@@ -74,17 +74,10 @@ static void look_ahead(struct factor *factor, struct range panel, struct range c
     struct range next = intersect(panel_at(factor, panel.end), cols);
     if (panel.end == diagonal_length(factor))
         next.end = next.begin;
-    bool on_run = factor->host.rows - panel.end > BUSY_ROWS;
     matrix_wait(urgent, ready);
-    if (!on_run && length(next))
+    if (length(next))
         factor->method->update(factor, urgent, factor->device, panel, next);
     matrix_follow(run, urgent);
-    if (on_run && length(next)) {
-        run->spare_multiprocessors = 0;
-        factor->method->update(factor, run, factor->device, panel, next);
-        matrix_follow(urgent, run);
-    }
-    run->spare_multiprocessors = factor->method->pivots ? LU_SPARES : CHOLESKY_SPARES;
     if (next.end < cols.end)
         factor->method->update(factor, run, factor->device, panel,
                                (struct range){next.end, cols.end});
@@ -92,6 +85,7 @@ static void look_ahead(struct factor *factor, struct range panel, struct range c
 
 static void factor_window(struct factor *factor, struct range window) {
     struct range panels = intersect(window, (struct range){0, diagonal_length(factor)});
+    struct range batch = batch_at(factor, window.begin);
     await_slab(factor, slab_at(factor, window.begin));
     matrix_follow(&factor->urgent, &factor->run);
     FOR_EACH (slab, slab, factor, panels) {
@@ -107,12 +101,15 @@ static void factor_window(struct factor *factor, struct range window) {
                 look_ahead(factor, panel, (struct range){panel.end, slab.end}, ready);
             else
                 look_ahead(factor, panel, next_slab, matrix_mark(&factor->run));
-            send_panel(factor, panel);
+            if (panel.end == batch.end) {
+                send_batch(factor, batch);
+                batch = batch_at(factor, batch.end);
+            }
         }
     }
     if (panels.end < window.end) {
         matrix_follow(&factor->down, &factor->run);
-        send_panel(factor, (struct range){max64(panels.end, window.begin), window.end});
+        send_batch(factor, batch);
     }
 }
 
@@ -123,7 +120,7 @@ static void open_window(struct factor *factor, struct range window) {
     upload_window(factor, window);
     struct range earlier = {0, min64(window.begin, diagonal_length(factor))};
     FOR_EACH (panel, panel, factor, earlier) {
-        int64_t top = factor->method->pivots ? panel.begin : window.begin;
+        int64_t top = has_pivots(factor) ? panel.begin : window.begin;
         factor->method->update(factor, &factor->run, fetch_panel(factor, panel, top), panel,
                                window);
         release_panel(factor, &factor->run);
@@ -132,20 +129,21 @@ static void open_window(struct factor *factor, struct range window) {
 
 /* Each panel went back before the later ones had swapped its rows, so those go again. */
 static void send_swapped_rows(struct factor *factor) {
-    struct range all = {0, diagonal_length(factor)};
-    if (!factor->resident)
-        matrix_follow(&factor->up, &factor->down);
+    struct range all = {0, diagonal_length(factor)}, swapped = {0, 0};
+    matrix_wait(&factor->run, factor->before_last_batch);
     FOR_EACH (panel, panel, factor, all) {
-        struct matrix host = under_panel(factor, factor->host, panel);
+        struct matrix host = under_panel(factor, factor->host, panel), l = factor->device;
         if (is_empty(host))
             break;
-        struct matrix l = factor->resident ? factor->device : fetch_panel(factor, panel, panel.end);
-        struct pivots later = {factor->pivots.list, {panel.end, all.end}, 1};
-        factor->downloads +=
-            1 + matrix_transfer_pieces(stored_columns(factor, factor->host, panel));
-        matrix_wait(&factor->run, (struct mark){.steps[STREAM_DOWN] = factor->downloads});
-        matrix_swap_rows(&factor->run, cols_of(l, panel), later, FORWARDS);
-        matrix_follow(&factor->down, &factor->run);
+        if (!factor->resident) {
+            matrix_wait(&factor->up, factor->before_last_batch);
+            l = fetch_panel(factor, panel, panel.end);
+        }
+        if (panel.begin == swapped.end) {
+            swapped = factor->resident ? slab_at(factor, panel.begin) : panel;
+            factor->method->swap_earlier(factor, l, swapped);
+            matrix_follow(&factor->down, &factor->run);
+        }
         matrix_download(&factor->down, under_panel(factor, l, panel), host);
         release_panel(factor, &factor->down);
     }
@@ -173,7 +171,7 @@ void factor_submit(struct factor *factor) {
         factor_window(factor, window);
 
         /* Without pivots, a failure is the end. */
-        if (!factor->method->pivots && window.end < factor->host.cols &&
+        if (!has_pivots(factor) && window.end < factor->host.cols &&
             (!matrix_host_wait(&factor->down, matrix_mark(&factor->down)) ||
              first_failure(factor, window)))
             break;

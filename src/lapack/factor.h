@@ -8,12 +8,11 @@
 #include "call.h"
 #include "src/matrix/matrix.h"
 
-/* Columns are cut three ways, and each cut is also one of the next finer kind. A window is what
- * the device holds at a time, a slab what is uploaded and joins the work as one, and a panel what
- * one launch factors. */
+/* A window of columns is what the device holds at a time, and a panel what one launch factors.
+ * Between them, a slab is uploaded and joins the work as one, and a batch is sent back as one. */
 struct blocking {
     int64_t window;
-    int64_t first_slab, widest_slab;   /* each is twice as wide as the one before */
+    int64_t first_slab, widest_slab;   /* between them, as wide as all those before */
     int64_t wide, narrow, narrow_from; /* panels, and the first column of the narrow ones */
 };
 
@@ -33,14 +32,13 @@ struct factor {
     device_address window_memory, panel_memory[2], moves, positions, offers;
 
     struct matrix_stream up, run, urgent, down;
-    struct mark panel_memory_free[2];
+    struct mark panel_memory_free[2], before_last_batch;
     int64_t panels_fetched;
-    int64_t first_upload; /* of the window */
-    int64_t downloads;    /* that factor_submit queued: the task's first */
+    int64_t uploads_awaited; /* so far, by the slabs of the window */
+    int64_t downloads;       /* that factor_submit queued: the task's first */
 };
 
 struct factor_method {
-    bool pivots;
     struct blocking (*panel_widths)(const struct factor *factor);
 
     /* Factors columns that are up to date. */
@@ -51,11 +49,14 @@ struct factor_method {
                    struct range done, struct range cols);
 
     /* Factors the rest on the CPU, when the host has the first columns as the panels left them.
-     * Of the last panel that it has any of, it may have only the rows before `rows_end`. */
+     * Of the last batch that it has any of, it may have only the rows before `rows_end`. */
     void (*resume)(struct factor *factor, struct blas *blas, int64_t done, int64_t rows_end);
 
     /* Whether an element of the finished diagonal is one that `info` reports. */
-    bool (*is_failure)(double re, double im);
+    bool (*is_failure)(double _Complex element);
+
+    /* Gives whole panels of `l` the row swaps of all later ones. NULL if there are no pivots. */
+    void (*swap_earlier)(struct factor *factor, struct matrix l, struct range cols);
 };
 
 struct factor lu_factor(struct lapack_call *call);

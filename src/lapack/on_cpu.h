@@ -6,6 +6,8 @@
 #include "call.h"
 #include "src/matrix/matrix.h"
 
+double _Complex cpu_element(struct matrix a, int64_t row, int64_t col);
+
 /* C -= A * B. C is general, or a square lower triangle. */
 void cpu_subtract_product(struct blas *blas, struct matrix a, struct matrix b, struct matrix c);
 

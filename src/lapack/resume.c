@@ -4,23 +4,16 @@
 #include "on_cpu.h"
 
 int64_t first_failure(const struct factor *factor, struct range cols) {
-    struct matrix a = factor->host;
-    for (int64_t j = cols.begin; j < cols.end; j++) {
-        const void *element = (const void *)address_of(a, j, j);
-        double parts[2] = {0};
-        for (int i = 0; i < type_sizes[a.type].parts; i++)
-            parts[i] = type_precision(a.type) == PRECISION_DOUBLE ? ((const double *)element)[i]
-                                                                  : ((const float *)element)[i];
-        if (factor->method->is_failure(parts[0], parts[1]))
+    for (int64_t j = cols.begin; j < cols.end; j++)
+        if (factor->method->is_failure(cpu_element(factor->host, j, j)))
             return j + 1;
-    }
     return 0;
 }
 
-int64_t last_panel_begin(const struct factor *factor, int64_t end) {
+int64_t last_batch_begin(const struct factor *factor, int64_t end) {
     int64_t begin = 0;
-    while (panel_at(factor, begin).end < end)
-        begin = panel_at(factor, begin).end;
+    while (batch_at(factor, begin).end < end)
+        begin = batch_at(factor, begin).end;
     return begin;
 }
 
@@ -40,7 +33,7 @@ struct lapack_call part_of_call(const struct factor *factor, enum lapack_operati
 /* They arrived as 32-bit integers, at the start of the caller's array. */
 static void widen_pivots(const struct factor *factor, int64_t count) {
     struct integers pivots = factor->call->pivots;
-    for (int64_t i = count - 1; i >= 0 && factor->method->pivots && pivots.bytes == 8; i--) {
+    for (int64_t i = count - 1; i >= 0 && has_pivots(factor) && pivots.bytes == 8; i--) {
         int32_t pivot;
         memcpy(&pivot, (int32_t *)pivots.data + i, sizeof pivot);
         memcpy((int64_t *)pivots.data + i, &(int64_t){pivot}, sizeof(int64_t));
@@ -59,15 +52,15 @@ static bool arrived(struct matrix host, int64_t *pieces, int64_t *columns) {
 static bool finish_on_cpu(struct factor *factor, struct blas *blas, int64_t pieces) {
     struct matrix a = factor->host;
     int64_t steps = diagonal_length(factor), columns;
-    FOR_EACH (panel, panel, factor, ((struct range){0, a.cols})) {
-        pieces -= factor->method->pivots && panel.begin < steps;
-        if (arrived(stored_columns(factor, a, panel), &pieces, &columns))
+    FOR_EACH (batch, batch, factor, ((struct range){0, a.cols})) {
+        pieces -= has_pivots(factor) && batch.begin < steps;
+        if (arrived(stored_columns(factor, a, batch), &pieces, &columns))
             continue;
-        int64_t reached = panel.begin + columns;
+        int64_t reached = batch.begin + columns;
         if (reached == 0)
             return false;
-        widen_pivots(factor, min64(columns ? panel.end : panel.begin, steps));
-        factor->method->resume(factor, blas, min64(reached, panel.end),
+        widen_pivots(factor, min64(columns ? batch.end : batch.begin, steps));
+        factor->method->resume(factor, blas, min64(reached, batch.end),
                                a.transposed && columns ? reached : a.rows);
         return true;
     }

@@ -1,0 +1,122 @@
+#include "panels.h"
+
+#include "blocking.h"
+
+enum {
+    CHOLESKY_WIDTH = SCALE_DOWN == 1 ? 256 : 2 * CHOLESKY_TILE,
+    NARROW_WIDTH = SCALE_DOWN == 1 ? 128 : 16,
+    NARROW_COLUMNS = 2048 / SCALE_DOWN, /* LU's last, whose updates take less time than a panel */
+    MOST_BLOCK_ROWS = SCALE_DOWN == 1 ? LU_BLOCK_ROWS : LU_WARP_ROWS,
+    WHOLE_GPU = 100, /* multiprocessors; a slice of a GPU may lack room for the largest cluster */
+};
+
+struct blocking lu_panel_widths(const struct factor *factor) {
+    bool hopper = factor->capacity.family->id == FAMILY_HOPPER;
+    int64_t wide = SCALE_DOWN > 1 ? 64 : hopper ? LU_HOPPER_WIDTH : LU_PORTABLE_WIDTH;
+    int64_t narrow_from = round_up(max64(diagonal_length(factor) - NARROW_COLUMNS, 0), wide);
+    return (struct blocking){.wide = narrow_from ? wide : NARROW_WIDTH, NARROW_WIDTH, narrow_from};
+}
+
+struct blocking cholesky_panel_widths(const struct factor *factor) {
+    (void)factor;
+    return (struct blocking){.wide = CHOLESKY_WIDTH, .narrow = CHOLESKY_WIDTH};
+}
+
+/* `kernel` is the first of its four types. */
+static void launch(const struct factor *factor, struct matrix_stream *stream, enum kernel kernel,
+                   int64_t blocks, const void *args) {
+    struct launch step = launch_of(kernel + factor->host.type, blocks, 1, args);
+    matrix_launch(stream, &step);
+}
+
+static device_address urgent_counters(const struct factor *factor) {
+    return queue_workspace(factor->urgent.queue).counters[STREAM_URGENT];
+}
+
+static device_address moves_at(const struct factor *factor, int64_t col) {
+    return factor->moves + (uint64_t)col * sizeof(struct row_move);
+}
+
+/* A cluster agrees on a pivot in under half the time that other blocks take. */
+static enum kernel choose_lu_panel(const struct gpu_capacity *gpu, int64_t rows,
+                                   int64_t *block_rows) {
+    int64_t all = gpu->multiprocessors, few = min64(all, all < WHOLE_GPU ? 8 : MOST_CLUSTER_BLOCKS);
+    int64_t needed = ceil_div(rows, MOST_BLOCK_ROWS);
+    bool in_cluster =
+        gpu->family->id == FAMILY_HOPPER && needed <= few * (LU_LONG_BLOCK_ROWS / LU_BLOCK_ROWS);
+    int64_t blocks = in_cluster ? few : clamp64(needed, few, all);
+    *block_rows = round_up(ceil_div(rows, blocks), LU_WARP_ROWS);
+    if (*block_rows <= MOST_BLOCK_ROWS)
+        return in_cluster ? KERNEL_lu_panel_cluster_s : KERNEL_lu_panel_s;
+    return in_cluster ? KERNEL_lu_panel_long_s : KERNEL_lu_panel_tall_s;
+}
+
+void lu_panel(struct factor *factor, struct range cols) {
+    struct matrix a = block_of(factor->device, rows_from(factor->device, cols.begin), cols);
+    int64_t block_rows;
+    enum kernel kernel = choose_lu_panel(&factor->capacity, a.rows, &block_rows);
+    struct lu_panel_args args = {
+        .a = a.address,
+        .ld = (int32_t)a.ld,
+        .rows = (int32_t)a.rows,
+        .cols = (int32_t)a.cols,
+        .block_rows = (int32_t)block_rows,
+        .origin = (int32_t)(cols.begin + factor->pivots.origin),
+        .pivots = factor->pivots.list + (uint64_t)cols.begin * sizeof(int32_t),
+        .moves = moves_at(factor, cols.begin),
+        .positions = factor->positions,
+        .offers = factor->offers,
+        .counters = urgent_counters(factor),
+    };
+    launch(factor, &factor->urgent, kernel, ceil_div(a.rows, block_rows), &args);
+}
+
+void cholesky_panel(struct factor *factor, struct range cols) {
+    struct matrix a = stored_columns(factor, factor->device, cols);
+    struct cholesky_panel_args args = {
+        .a = a.address,
+        .ld = (int32_t)a.ld,
+        .rows = (int32_t)a.rows,
+        .cols = (int32_t)a.cols,
+        .transposed = a.transposed,
+        .continues = cols.begin % factor->blocking.window != 0,
+        .counters = urgent_counters(factor),
+    };
+    launch(factor, &factor->urgent, KERNEL_cholesky_panel_s, ceil_div(a.rows, CHOLESKY_TILE),
+           &args);
+}
+
+/* A block is faster with fewer columns, so they are spread over the GPU. The count divides the
+ * width of every whole panel. */
+static int32_t block_cols(const struct factor *factor, int64_t cols) {
+    int64_t share = power_of_two_below(2 * cols / factor->capacity.multiprocessors);
+    return (int32_t)clamp64(share, LU_WARP_COLUMNS, LU_BLOCK_COLUMNS);
+}
+
+void lu_swap_and_solve(struct factor *factor, struct matrix_stream *stream, int64_t first,
+                       struct matrix l11, struct matrix a12) {
+    struct lu_solve_args args = {
+        .l = l11.address,
+        .b = a12.address,
+        .moves = moves_at(factor, first),
+        .ldl = (int32_t)l11.ld,
+        .ldb = (int32_t)a12.ld,
+        .order = (int32_t)a12.rows,
+        .cols = (int32_t)a12.cols,
+        .block_cols = block_cols(factor, a12.cols),
+    };
+    launch(factor, stream, KERNEL_lu_solve_s, ceil_div(args.cols, args.block_cols), &args);
+}
+
+void lu_swap_earlier(struct factor *factor, struct matrix l, struct range cols) {
+    struct lu_swap_args args = {
+        .columns = address_of(l, 0, cols.begin),
+        .moves = factor->moves,
+        .ld = (int32_t)l.ld,
+        .first = (int32_t)cols.begin,
+        .cols = (int32_t)length(cols),
+        .block_cols = block_cols(factor, length(cols)),
+        .steps = (int32_t)diagonal_length(factor),
+    };
+    launch(factor, &factor->run, KERNEL_lu_swap_s, ceil_div(args.cols, args.block_cols), &args);
+}

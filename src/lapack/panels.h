@@ -1,0 +1,22 @@
+/* The kernels that factor a panel, or apply one, as verbs on the matrix of a factorisation. */
+#ifndef GPUBLAS_PANELS_H
+#define GPUBLAS_PANELS_H
+
+#include "factor.h"
+
+/* A wide panel takes longer a column, but the update after it is faster. */
+struct blocking lu_panel_widths(const struct factor *factor);
+struct blocking cholesky_panel_widths(const struct factor *factor);
+
+/* On the urgent stream: P * [A11; A21] = [L11; L21] * U11, and [A11; A21] = [L11; L21] * L11^H. */
+void lu_panel(struct factor *factor, struct range cols);
+void cholesky_panel(struct factor *factor, struct range cols);
+
+/* [A12; A22] = P * [A12; A22] and then A12 = L11^-1 * A12, by the panel that begins at `first`. */
+void lu_swap_and_solve(struct factor *factor, struct matrix_stream *stream, int64_t first,
+                       struct matrix l11, struct matrix a12);
+
+/* On the run stream: whole panels of `l` take the row swaps of all later ones. */
+void lu_swap_earlier(struct factor *factor, struct matrix l, struct range cols);
+
+#endif

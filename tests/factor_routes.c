@@ -1,0 +1,57 @@
+/* The model's verdict on factorisations whose faster side was measured, on 16 cores and an H200. */
+#include "src/lapack/call.h"
+#include "support/check.h"
+
+static const struct gpu_speed h200 = {&hopper_family, 132, 67e12, 2, 50e9, 1};
+
+static bool pays(struct lapack_call call, struct gpu_speed gpu, int64_t memory) {
+    struct cpu_speed cpu = {1.3e12, 16, 16};
+    return lapack_seconds_saved(&call, &cpu, &gpu, memory) > 0;
+}
+
+static bool pays_on_h200(enum lapack_operation operation, enum element_type type, int m, int n) {
+    return pays((struct lapack_call){operation, type, m, n}, h200, INT64_MAX);
+}
+
+static void by_size(void) {
+    for (enum element_type type = TYPE_S; type <= TYPE_Z; type++) {
+        CHECK(!pays_on_h200(LAPACK_GETRF, type, 128, 128));
+        CHECK(!pays_on_h200(LAPACK_POTRF, type, 128, 128));
+        CHECK(!pays_on_h200(LAPACK_GETRF, type, 100000, 2));
+        CHECK(!pays_on_h200(LAPACK_GETRF, type, 4, 100000));
+        for (int n = 1024; n <= 65536; n *= 2)
+            CHECK(pays_on_h200(LAPACK_GETRF, type, n, n) && pays_on_h200(LAPACK_POTRF, type, n, n));
+    }
+}
+
+static void by_gpu(void) {
+    struct lapack_call call = {LAPACK_GETRF, TYPE_D, 8192, 8192};
+    CHECK(pays(call, h200, 256 * MIB) && !pays(call, h200, 4 * MIB));
+    struct gpu_speed small = {&portable_family, 40, 8e12, 32, 12e9, 1};
+    CHECK(!pays(call, small, INT64_MAX));
+}
+
+/* Among ones beside a diagonal of 2, the twelfth diagonal element must exceed 11 / 12. */
+static void by_corner(void) {
+    enum { N = 2048, FAILING = 11 };
+    double *a = calloc((size_t)N * N, sizeof *a);
+    for (int lower = 0; lower < 2; lower++) {
+        for (int j = 0; j < 32; j++)
+            for (int i = 0; i < 32; i++)
+                a[i + j * N] = i == j ? 2 : (i > j) == lower ? 1 : 100;
+        struct lapack_call call = {LAPACK_POTRF, TYPE_D, N, N, .a = a, .lda = N, .lower = lower};
+        a[FAILING + FAILING * N] = 0.93;
+        for (int j = FAILING + 1; j < 32; j++)
+            a[j + j * N] = 3;
+        CHECK(pays(call, h200, INT64_MAX));
+        a[FAILING + FAILING * N] = 0.9;
+        CHECK(!pays(call, h200, INT64_MAX));
+    }
+    free(a);
+}
+
+int main(int argc, char **argv) {
+    static const struct scenario scenarios[] = {SCENARIO(by_size), SCENARIO(by_gpu),
+                                                SCENARIO(by_corner)};
+    return run_scenario(argc, argv, scenarios, COUNT(scenarios));
+}
