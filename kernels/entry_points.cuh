@@ -26,7 +26,7 @@ MULTIPLY_KERNEL(multiply_sb, BFloatMath, float)
 
 KERNEL(solve_s, solve_args, 2, solve<float>)
 KERNEL(solve_d, solve_args, 2, solve<double>)
-KERNEL(solve_c, solve_args, 1, solve<Complex<float>>)
+KERNEL(solve_c, solve_args, 2, solve<Complex<float>>)
 KERNEL(solve_z, solve_args, 1, solve<Complex<double>>)
 
 KERNEL(copy_s, copy_args, 4, copy_tile<float>)

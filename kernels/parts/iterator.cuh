@@ -42,19 +42,21 @@ DEVICE void move_run(T *to, const T *from) {
 template <typename T, int Run, typename F>
 DEVICE void iterator_load(const TileIterator<T, Run> &from, F &fragment,
                           Predicates mask = kEveryAccess) {
+    T *at = from.pointer;
 #pragma unroll
-    for (int i = 0; i < F::kSize / Run; i++)
+    for (int i = 0; i < F::kSize / Run; i++, at += from.stride)
         if (mask >> i & 1)
-            move_run<Run>(&fragment[i * Run], from.pointer + i * from.stride);
+            move_run<Run>(&fragment[i * Run], at);
 }
 
 template <typename T, int Run, typename F>
 DEVICE void iterator_store(const TileIterator<T, Run> &to, const F &fragment,
                            Predicates mask = kEveryAccess) {
+    T *at = to.pointer;
 #pragma unroll
-    for (int i = 0; i < F::kSize / Run; i++)
+    for (int i = 0; i < F::kSize / Run; i++, at += to.stride)
         if (mask >> i & 1)
-            move_run<Run>(to.pointer + i * to.stride, &fragment[i * Run]);
+            move_run<Run>(at, &fragment[i * Run]);
 }
 
 template <typename T, int Run, typename F>

@@ -7,13 +7,16 @@
 #include "parts/tile.cuh"
 #include <ptx.cuh>
 
-// Each lane owns a right-hand side and each warp a group of unknowns. The warps take turns: one
-// solves for its group while those after it still subtract the contribution of the group before.
+// Each warp owns a group of unknowns, and the warps take turns: one solves for its group while
+// those after it still subtract the contribution of the group before. Until its turn a lane holds a
+// small square of the group's entries, which saves loads; in its turn, one right-hand side.
 template <typename T>
 struct Substitution {
     static constexpr int kGroups = BLOCK_THREADS / SOLVE_COLUMNS, kGroup = SOLVE_ORDER / kGroups;
     static constexpr int kLines = SOLVE_COLUMNS / kGroup; // of a group's length, in a warp's access
     static constexpr int kFetched = kGroup / kLines;
+    static constexpr int kSquare = 4, kLanesDown = kGroup / kSquare,
+                         kLanesAcross = SOLVE_COLUMNS / kSquare;
 
     struct Shared {
         // For each warp, where its rows of the triangle meet one group's columns.
@@ -26,11 +29,12 @@ struct Substitution {
     const solve_args &args;
     Shared &shared;
     int order = args.triangle.rows, lane = threadIdx.x % SOLVE_COLUMNS;
-    int warp = threadIdx.x / SOLVE_COLUMNS, first = warp * kGroup;
+    int warp = __shfl_sync(~0u, threadIdx.x / SOLVE_COLUMNS, 0), first = warp * kGroup;
     int inner = lane % kGroup, outer = lane / kGroup;
     int first_side = blockIdx.x * SOLVE_COLUMNS, sides = args.count - first_side;
     TileView<T> coefficients = shared.coefficients[warp].view();
-    Fragment<T, kGroup> x;
+    int own_unknown = lane % 2 + lane / 16 * 2, own_side = lane / 2 % 8; // pairs share a broadcast
+    Fragment<T, kSquare> square[kSquare];                                // by right-hand side
     Fragment<T, kFetched> fetched;
 
     // An upper triangle is a lower one counted from its far end.
@@ -72,53 +76,72 @@ struct Substitution {
         __syncwarp();
     }
 
+    template <typename Visit>
+    static DEVICE void for_square(Visit visit) {
+#pragma unroll
+        for (int n = 0; n < kSquare * kSquare; n++)
+            visit(n % kSquare, n / kSquare);
+    }
+
+    DEVICE void load_square(device_address matrix, int ld, Fragment<T, kSquare> *to) const {
+        Predicates rows = predicates_below<kSquare>(first + own_unknown, kLanesDown, order);
+        TileIterator<T, 1> from = entries(matrix, ld, first + own_unknown, own_side, kLanesDown, 0);
+        int64_t across = kLanesAcross * int64_t(args.right ? 1 : ld);
+#pragma unroll
+        for (int j = 0; j < kSquare; j++, from.pointer += across)
+            iterator_load(from, to[j], own_side + j * kLanesAcross < sides ? rows : 0);
+    }
+
     DEVICE void load() {
-        Predicates owned = lane < sides ? predicates_below<kGroup>(first, 1, order) : 0;
-        Fragment<T, kGroup> earlier;
-        x.clear();
-        earlier.clear();
+        Fragment<T, kSquare> earlier[kSquare];
+        for_square([&](int i, int j) { square[j][i] = earlier[j][i] = T{}; });
         fetch(0);
-        iterator_load(entries(args.b, args.ldb, first, lane, 1, 0), x, owned);
+        load_square(args.b, args.ldb, square);
         if (args.x != args.b)
-            iterator_load(entries(args.x, args.ldx, first, lane, 1, 0), earlier, owned);
+            load_square(args.x, args.ldx, earlier);
         int unknown = first + inner;
         T diagonal = unknown < order
                          ? element_at<T>(args.triangle, actual(unknown), actual(unknown))
                          : Scalar<T>::one();
-#pragma unroll
-        for (int i = 0; i < kGroup; i++)
-            x[i] = Scalar<T>::scale(args.alpha, x[i]) - earlier[i];
+        for_square([&](int i, int j) {
+            square[j][i] = Scalar<T>::scale(args.alpha, square[j][i]) - earlier[j][i];
+        });
         if (outer == 0)
             shared.divisors[unknown] = Divisor<T>::of(diagonal);
     }
 
     DEVICE void subtract(TileView<T> solved) {
 #pragma unroll 4
-        for (int l = 0; l < kGroup; l++) {
-            T known = solved.at(lane, l);
-#pragma unroll
-            for (int i = 0; i < kGroup; i++)
-                x[i] = x[i] - coefficients.at(i, l) * known;
-        }
+        for (int l = 0; l < kGroup; l++)
+            for_square([&](int i, int j) {
+                square[j][i] = square[j][i] - coefficients.at(own_unknown + i * kLanesDown, l) *
+                                                  solved.at(own_side + j * kLanesAcross, l);
+            });
     }
 
-    DEVICE void publish(TileView<T> solved) const {
-#pragma unroll
-        for (int i = 0; i < kGroup; i++)
-            solved.at(lane, i) = x[i];
-    }
-
+    // False, with `solved` as it was, if a quotient is in doubt.
     template <bool Divides>
-    DEVICE bool try_to_substitute() {
+    DEVICE bool try_to_substitute(TileView<T> solved) const {
+        Fragment<T, kGroup> x;
         bool doubt = false;
 #pragma unroll
+        for (int i = 0; i < kGroup; i++)
+            x[i] = solved.at(lane, i);
+#pragma unroll
         for (int l = 0; l < kGroup; l++) {
-            if (Divides)
+            if (Divides) {
                 x[l] = shared.divisors[first + l].try_to_divide(x[l], doubt);
+                if (l % 4 == 3) // or the checks are put off, and keep their dividends in registers
+                    doubt = __any_sync(~0u, doubt);
+            }
 #pragma unroll
             for (int i = l + 1; i < kGroup; i++)
                 x[i] = x[i] - coefficients.at(i, l) * x[l];
         }
+#pragma unroll
+        for (int i = 0; i < kGroup; i++)
+            if (!doubt)
+                solved.at(lane, i) = x[i];
         return !doubt;
     }
 
@@ -133,27 +156,26 @@ struct Substitution {
         }
     }
 
-    DEVICE void solve_group(TileView<T> solved) {
-        if (args.triangle.fill == FILL_UNIT) {
-            try_to_substitute<false>();
-        } else {
-            publish(solved);
-            if (!try_to_substitute<true>())
-                return substitute_slowly(solved);
-        }
-        publish(solved);
+    DEVICE void solve_group(TileView<T> solved) const {
+        for_square([&](int i, int j) {
+            solved.at(own_side + j * kLanesAcross, own_unknown + i * kLanesDown) = square[j][i];
+        });
+        __syncwarp();
+        if (args.triangle.fill == FILL_UNIT)
+            try_to_substitute<false>(solved);
+        else if (!try_to_substitute<true>(solved))
+            substitute_slowly(solved);
     }
 
     // Passing through `solved` lets the warp write along the memory's order.
-    DEVICE void store(TileView<T> solved) {
+    DEVICE void store(TileView<T> solved) const {
         int i = args.right ? 0 : inner, side = args.right ? lane : outer;
         int down = args.right ? 1 : 0, across = args.right ? 0 : kLines;
-#pragma unroll
-        for (int n = 0; n < kGroup; n++)
-            x[n] = solved.at(side + n * across, i + n * down);
-        iterator_store(entries(args.x, args.ldx, first + i, side, down, across), x,
-                       predicates_below<kGroup>(first + i, down, order) &
-                           predicates_below<kGroup>(side, across, sides));
+        TileIterator<T, 1> to = entries(args.x, args.ldx, first + i, side, down, across);
+#pragma unroll 4
+        for (int n = 0; n < kGroup; n++, i += down, side += across, to.pointer += to.stride)
+            if (first + i < order && side < sides)
+                *to.pointer = solved.at(side, i);
     }
 
     // Every warp comes to the barrier once for each group, when that group's turn is over.
