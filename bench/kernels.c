@@ -68,7 +68,7 @@ static void prepare(struct shape shape) {
                                .packed = request.packed[side],
                                .tile_bytes = request.tile_bytes,
                                .right = side == RIGHT};
-        packs[side] = pack_launch(type, &(struct pack_args){{job}});
+        packs[side] = pack_launch(type, &(struct pack_args){.jobs = {job}});
     }
 }
 

@@ -32,7 +32,7 @@ void queue_submit(struct queue *queue, const struct step *step) {
     CUlaunchAttribute cluster = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                                  .value.clusterDim = {launch.grid[0], 1, 1}};
     CUlaunchConfig config = {.gridDimX = launch.grid[0],
-                             .gridDimY = 1,
+                             .gridDimY = launch.grid[1],
                              .gridDimZ = 1,
                              .blockDimX = (unsigned)shape.threads,
                              .blockDimY = 1,

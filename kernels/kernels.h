@@ -76,15 +76,16 @@ struct pack_job {
     struct raw_matrix source;
     int32_t first_row, first_depth;
     device_address packed;
-    int64_t tile_bytes;   /* from one tile of PACK_ROWS rows to the next */
-    int32_t tiles, steps; /* blocks along the rows and along the depth */
-    uint8_t right;        /* the operand whose rows are the columns of C */
+    int64_t tile_bytes; /* from one tile of PACK_ROWS rows to the next */
+    uint8_t right;      /* the operand whose rows are the columns of C */
     uint8_t is_complex;
     uint8_t spread; /* the left operand of any update but UPDATE_PADDED */
 };
 
-/* The second job may have no blocks. */
+/* A block packs one step of one tile. The second job, of the same depth, may have no tiles. */
 struct pack_args {
+    int32_t first_tiles; /* the first job's */
+    uint8_t steps_first; /* blockIdx.x counts steps and blockIdx.y tiles, not the other way round */
     struct pack_job jobs[2];
 };
 #define pack_args_ADDRESSES                                                                        \
@@ -127,8 +128,7 @@ struct multiply_args {
     int32_t whole_tiles; /* the tiles after these are each cut into slices along k */
     int32_t slices;
     device_address partial_sums;
-    device_address
-        counters; /* for each split tile, and two more; zero before and after */
+    device_address counters; /* for each split tile, and two more; zero before and after */
     struct spares spares;
     double alpha[2], beta[2];
 };

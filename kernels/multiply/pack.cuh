@@ -113,17 +113,15 @@ struct Packer {
     }
 };
 
-// Blocks follow the source's contiguous direction, so neighbouring blocks read neighbours.
 template <typename Source, typename Math>
 DEVICE void pack(const pack_args &args) {
     using Block = Packer<Source, Math>;
     __shared__ typename Block::Tile tile;
-    unsigned first_blocks = args.jobs[0].tiles * args.jobs[0].steps;
-    bool second = blockIdx.x >= first_blocks;
+    int down = args.steps_first ? blockIdx.y : blockIdx.x;
+    int step = args.steps_first ? blockIdx.x : blockIdx.y;
+    bool second = down >= args.first_tiles;
     const pack_job &job = args.jobs[second];
-    unsigned index = blockIdx.x - (second ? first_blocks : 0);
-    int down = job.source.transposed ? index / job.steps : index % job.tiles;
-    int step = job.source.transposed ? index % job.steps : index / job.tiles;
+    down -= second ? args.first_tiles : 0;
 
     Block block{job, tile.view(),
                 job.first_row + down * (PACK_ROWS >> (job.is_complex && !job.right)),

@@ -99,11 +99,12 @@ static bool has_complex_alpha(const struct product *product) {
 
 void pack(struct writer *writer, struct raw_matrix source, int side, int term, int64_t row,
           int64_t depth) {
-    struct pack_args args = {{{.source = source,
-                               .packed = packed_at(writer, side, term, row, depth),
-                               .tile_bytes = tile_stride(writer),
-                               .right = side == RIGHT,
-                               .spread = side == LEFT && has_complex_alpha(writer->product)}}};
+    struct pack_args args = {
+        .jobs = {{.source = source,
+                  .packed = packed_at(writer, side, term, row, depth),
+                  .tile_bytes = tile_stride(writer),
+                  .right = side == RIGHT,
+                  .spread = side == LEFT && has_complex_alpha(writer->product)}}};
     run(writer, pack_launch(writer->product->c.type, &args));
 }
 

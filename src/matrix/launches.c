@@ -20,16 +20,22 @@ int64_t packed_tile_bytes(const struct gpu_capacity *capacity, enum element_type
     return PACK_ROWS * real_depth(type, depth) * capacity_shape(capacity, type)->packed_size;
 }
 
+/* Blocks follow the first source's contiguous direction where the grid allows, so that neighbours
+ * read neighbours. */
 struct launch pack_launch(enum element_type type, struct pack_args *args) {
-    int64_t blocks = 0;
+    enum { MOST_GRID_ROWS = 65535 };
+    const struct pack_job *first = &args->jobs[0];
+    int64_t tiles = 0, steps = real_depth(type, first->source.depth - first->first_depth) /
+                               type_kernels[type].pack_depth;
     for (struct pack_job *job = args->jobs; job < args->jobs + 2; job++) {
         job->is_complex = type_sizes[type].parts == 2;
-        job->tiles = (int32_t)packed_tiles(type, job->right, job->source.rows - job->first_row);
-        job->steps = (int32_t)(real_depth(type, job->source.depth - job->first_depth) /
-                               type_kernels[type].pack_depth);
-        blocks += (int64_t)job->tiles * job->steps;
+        args->first_tiles = (int32_t)tiles;
+        tiles += packed_tiles(type, job->right, job->source.rows - job->first_row);
     }
-    return launch_of(type_kernels[type].pack, blocks, 1, args);
+    args->steps_first =
+        steps > MOST_GRID_ROWS || (first->source.transposed && tiles <= MOST_GRID_ROWS);
+    return launch_of(type_kernels[type].pack, args->steps_first ? steps : tiles,
+                     args->steps_first ? tiles : steps, args);
 }
 
 static struct band band_of(const struct multiply_request *request, const int tile[2]) {

@@ -70,7 +70,7 @@ static struct pack_job job_of(struct matrix operand, int64_t row, int64_t depth,
 
 static void pack(struct matrix_stream *stream, enum element_type type, struct pack_args *args) {
     struct launch launch = pack_launch(type, args);
-    if (launch.grid[0] > 0)
+    if (launch.grid[0] > 0 && launch.grid[1] > 0)
         matrix_launch(stream, &launch);
 }
 
@@ -78,7 +78,7 @@ struct packed matrix_pack(struct matrix_stream *stream, struct matrix operand, s
     operand = as_operand(operand, room.side);
     room =
         packed_at(room.address, stream->capacity, room.type, room.side, operand.rows, operand.cols);
-    pack(stream, room.type, &(struct pack_args){{job_of(operand, 0, 0, room)}});
+    pack(stream, room.type, &(struct pack_args){.jobs = {job_of(operand, 0, 0, room)}});
     return room;
 }
 
