@@ -52,7 +52,6 @@ static void prepare(struct shape shape) {
         .tile_bytes = packed_tile_bytes(&capacity, type, shape.k),
         .d = buffer(BUFFER_OURS),
         .ldd = result_in(BUFFER_OURS).ld,
-        .padded = true,
         .to_half = type == TYPE_H,
         .mask = mask_of(FILL_GENERAL, false),
         .alpha = {1, 0},

@@ -23,6 +23,8 @@ MULTIPLY_KERNEL(multiply_d, DoubleMath, double)
 MULTIPLY_KERNEL(multiply_h, HalfMath, Half)
 MULTIPLY_KERNEL(multiply_sh, HalfMath, float)
 MULTIPLY_KERNEL(multiply_sb, BFloatMath, float)
+MULTIPLY_KERNEL(update_s, Updating<SingleMath>, float)
+MULTIPLY_KERNEL(update_d, Updating<DoubleMath>, double)
 
 KERNEL(solve_s, solve_args, 2, solve<float>)
 KERNEL(solve_d, solve_args, 2, solve<double>)

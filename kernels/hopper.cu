@@ -45,15 +45,18 @@ using BFloatMath = WgmmaMath<BFloat>;
 
 #include "entry_points.cuh"
 
-#define SMALL_KERNEL(name, Math, Out, Cols, PerSm)                                                 \
+#define SMALL_KERNEL(name, Math, Out, PerSm)                                                       \
     extern "C" __global__ void __launch_bounds__(HOPPER_SMALL_THREADS, PerSm)                      \
         name(const __grid_constant__ multiply_args args) {                                         \
-        multiply_hopper<Math::Small<Cols>, Out>(args);                                             \
+        multiply_hopper<Math, Out>(args);                                                          \
     }
+#define SMALL_KERNELS(size, Math, Out, Cols, PerSm)                                                \
+    SMALL_KERNEL(multiply_##size, Math::Small<Cols>, Out, PerSm)                                   \
+    SMALL_KERNEL(update_##size, Updating<Math::Small<Cols>>, Out, PerSm)
 
-SMALL_KERNEL(multiply_small_s, SingleMath, float, HOPPER_SMALL_TILE, HOPPER_SMALL_PER_SM)
-SMALL_KERNEL(multiply_small_d, DoubleMath, double, HOPPER_SMALL_TILE, HOPPER_SMALL_PER_SM)
-SMALL_KERNEL(multiply_narrow_d, DoubleMath, double, HOPPER_NARROW_COLS, HOPPER_NARROW_PER_SM)
+SMALL_KERNELS(small_s, SingleMath, float, HOPPER_SMALL_TILE, HOPPER_SMALL_PER_SM)
+SMALL_KERNELS(small_d, DoubleMath, double, HOPPER_SMALL_TILE, HOPPER_SMALL_PER_SM)
+SMALL_KERNELS(narrow_d, DoubleMath, double, HOPPER_NARROW_COLS, HOPPER_NARROW_PER_SM)
 MULTIPLY_KERNEL(multiply_small_h, HalfMath::Small, Half)
 MULTIPLY_KERNEL(multiply_small_sh, HalfMath::Small, float)
 MULTIPLY_KERNEL(multiply_small_sb, BFloatMath::Small, float)

@@ -79,7 +79,7 @@ struct pack_job {
     int64_t tile_bytes; /* from one tile of PACK_ROWS rows to the next */
     uint8_t right;      /* the operand whose rows are the columns of C */
     uint8_t is_complex;
-    uint8_t spread; /* the left operand of any update but UPDATE_PADDED */
+    uint8_t spread; /* the left operand of an update */
 };
 
 /* A block packs one step of one tile. The second job, of the same depth, may have no tiles. */
@@ -100,21 +100,16 @@ struct band {
     uint8_t right; /* t counts columns, not rows */
 };
 
-/* What becomes of P = left * right^T. With c = 0, C is not read. */
-enum update {
-    UPDATE_PADDED, /* D = alpha * (P + C), in aligned columns of whole OUTPUT_RUNs; alpha is real */
-    UPDATE_REAL,   /* D = alpha * P + beta * C, element by element, within the mask */
-    UPDATE_COMPLEX
-};
-
-/* Multiprocessors that a multiply leaves free: how many, and a list of their int32_t numbers. */
+/* Multiprocessors that an update leaves free: how many, and a list of their int32_t numbers. */
 struct spares {
     device_address list;
     int32_t count;
 };
 #define spares_ADDRESSES .list = 1
 
-/* Sizes count real elements. A mask's triangle reaches every row and column. */
+/* With P = left * right^T, a multiply makes D = alpha * (P + C), in aligned columns of whole
+ * OUTPUT_RUNs, for a real alpha. An update makes D = alpha * P + beta * C, in any view and within a
+ * mask. With c = 0, C is not read. Sizes count real elements. */
 struct multiply_args {
     device_address left, right;
     int64_t tile_bytes;
@@ -122,15 +117,18 @@ struct multiply_args {
     int32_t ldc, ldd;
     int32_t rows, cols, depth;
     struct band band;
-    uint8_t update;
-    struct mask mask;
     int32_t tiles;
     int32_t whole_tiles; /* the tiles after these are each cut into slices along k */
     int32_t slices;
     device_address partial_sums;
     device_address counters; /* for each split tile, and two more; zero before and after */
+    double alpha[2];
+
+    /* For updates alone. */
+    double beta[2];
     struct spares spares;
-    double alpha[2], beta[2];
+    struct mask mask; /* its triangle reaches every row and column */
+    uint8_t is_complex;
 };
 #define multiply_args_ADDRESSES                                                                    \
     .left = 1, .right = 1, .c = 1, .d = 1, .partial_sums = 1, .counters = 1, .spares.list = 1

@@ -15,7 +15,7 @@ using BFloatMath = FmaMath<BFloat, float, 16>;
 // Only the FP32 kernel's registers leave room for a second block.
 #define MULTIPLY_KERNEL(name, Math, Out)                                                           \
     extern "C" __global__ void __launch_bounds__(BLOCK_THREADS,                                    \
-                                                 std::is_same_v<Math, SingleMath> ? 2 : 1)         \
+                                                 std::is_base_of_v<SingleMath, Math> ? 2 : 1)      \
         name(const __grid_constant__ multiply_args args) {                                         \
         multiply_portable<Math, Out>(args);                                                        \
     }

@@ -98,6 +98,14 @@ DEVICE int uniform(int x) {
     return __shfl_sync(~0u, x, 0);
 }
 
+// True in one lane of a whole warp.
+DEVICE bool elect_one() {
+    int elected;
+    asm volatile("{ .reg .pred one; elect.sync _|one, 0xffffffff; selp.s32 %0, 1, 0, one; }"
+                 : "=r"(elected));
+    return elected;
+}
+
 // The same value, from which the compiler can reuse no earlier result.
 DEVICE int opaque(int x) {
     asm volatile("" : "+r"(x));

@@ -40,7 +40,7 @@ DEVICE void swap_rows(const swap_args &args) {
                          from[1] != to[1] && (to[1] < lowest || to[1] >= lowest + count)};
 
         for (int64_t left = blockIdx.x * int64_t(SWAP_COLUMNS); left < matrix.depth;
-             left += gridDim.x * SWAP_COLUMNS) {
+             left += gridDim.x * int64_t(SWAP_COLUMNS)) {
             Fragment<T, SWAP_COLUMNS> values[2];
             auto for_each_move = [&](auto visit) {
 #pragma unroll

@@ -26,10 +26,15 @@ struct BlockOrder {
 
     static DEVICE int count(unsigned size, unsigned each) { return (size + each - 1) / each; }
 
-    static DEVICE Place in_rectangle(int index, int rows, int cols) {
+    // Divisions are slow enough to show in a shallow tile's time, so the usual cases avoid them.
+    static DEVICE Place in_group(int top, unsigned height, unsigned within) {
+        unsigned across = height == kGroupRows ? within / kGroupRows : within / height;
+        return {top + int(within - across * height), int(across)};
+    }
+
+    static DEVICE Place in_rectangle(unsigned index, int rows, int cols) {
         int top = index / (kGroupRows * cols) * kGroupRows;
-        int height = min(kGroupRows, rows - top), within = index - top * cols;
-        return {top + within % height, within / height};
+        return in_group(top, min(kGroupRows, rows - top), index - top * cols);
     }
 
     // A group of rows is a rectangle, and then a small triangle.
@@ -40,7 +45,7 @@ struct BlockOrder {
             top += kGroupRows;
         int height = min(kGroupRows, rows - top), within = index - triangle_squares(top, cols);
         if (within < top * height)
-            return {top + within % height, within / height};
+            return in_group(top, height, within);
         within -= top * height;
 #pragma unroll 1
         for (; within >= height; top++)
@@ -52,22 +57,21 @@ struct BlockOrder {
     DEVICE Place place(int tile) const {
         int cols = count(args.cols, kCols);
         bool lower = args.mask.begin != -MASK_OPEN;
-        if (sizeof(typename Math::Packed) == 2 || !is_triangular(args.mask))
+        if (!Math::kUpdates || !is_triangular(args.mask))
             return in_rectangle(tile, count(args.rows, Math::kTileRows), cols);
-        int two = args.update == UPDATE_COMPLEX, rows = count(args.rows >> two, Math::kTileRows);
+        int two = args.is_complex, rows = count(args.rows >> two, Math::kTileRows);
         Place at = in_lower_triangle(tile >> two, lower ? rows : cols, lower ? cols : rows);
         return {((lower ? at.down : at.across) << two) + (tile & two), lower ? at.across : at.down};
     }
 
     DEVICE Work operator[](int index) const {
         Work work{};
-        int tile = index, slices = 1;
+        int tile = index;
         work.split_tile = -1;
         if (index >= args.whole_tiles) {
             work.split_tile = (index - args.whole_tiles) % split_tiles();
             work.slice = (index - args.whole_tiles) / split_tiles();
             tile = args.whole_tiles + work.split_tile;
-            slices = args.slices;
         }
 
         auto [down, across] = place(tile);
@@ -79,9 +83,14 @@ struct BlockOrder {
             min(max(band.offset + (band.right ? across : down) * band.stride, 0), args.depth);
         int begin = (band.kind == BAND_BEGINS ? edge : 0) / Math::kStepDepth;
         int steps = (band.kind == BAND_ENDS ? edge : args.depth) / Math::kStepDepth - begin;
-        steps = work.row < args.rows ? steps : 0; // the lower half of a last square
-        work.first_step = begin + steps * work.slice / slices;
-        work.steps = begin + steps * (work.slice + 1) / slices - work.first_step;
+        if (Math::kUpdates && work.row >= args.rows)
+            steps = 0; // the lower half of a last square
+        work.first_step = begin;
+        work.steps = steps;
+        if (work.split_tile >= 0) {
+            work.first_step += steps * work.slice / args.slices;
+            work.steps = begin + steps * (work.slice + 1) / args.slices - work.first_step;
+        }
         return work;
     }
 

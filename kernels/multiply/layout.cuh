@@ -61,6 +61,7 @@ template <typename PackedType, typename ElementType, typename SumType, int StepD
           int SliceDepth, int Run, int Rows = PACK_ROWS, int Cols = PACK_ROWS>
 struct WarpTiling {
     static constexpr int kTileRows = Rows, kTileCols = Cols, kCluster = 1, kThreads = 2 * Rows;
+    static constexpr bool kUpdates = false;
     static constexpr int kWarpsDown = kThreads / Cols, kWarpRows = Rows / kWarpsDown;
     static constexpr int kStepDepth = StepDepth; // of one shared-memory stage
     static constexpr int kSliceDepth = SliceDepth, kSlices = StepDepth / SliceDepth;
@@ -74,4 +75,10 @@ struct WarpTiling {
 
     static DEVICE int warp_row() { return threadIdx.x / 32 % kWarpsDown * kWarpRows; }
     static DEVICE int warp_col() { return threadIdx.x / (32 * kWarpsDown) * 32; }
+};
+
+// Turns a multiply's arithmetic into an update's.
+template <typename Math>
+struct Updating : Math {
+    static constexpr bool kUpdates = true;
 };

@@ -16,7 +16,7 @@ struct WgmmaMath {
     static constexpr int kCluster = HOPPER_HALF_CLUSTER, kThreads = BLOCK_THREADS;
     static constexpr int kTileRows = Rows, kTileCols = HOPPER_HALF_TILE / kCluster;
     static constexpr int kStepDepth = 64, kRegisters = 216;
-    static constexpr bool kLoadsFragments = false;
+    static constexpr bool kLoadsFragments = false, kUpdates = false;
     static constexpr int kRows = Rows / 4, kCols = 2, kRun = 8, kRunStride = 4 * kRun;
 
     // Lines of 128 bytes, whose 16-byte chunks are swizzled by the line's number.

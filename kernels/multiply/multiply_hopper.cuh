@@ -13,8 +13,8 @@ DEVICE void multiply_hopper(const multiply_args &args) {
     extern __shared__ __align__(1024) char shared[]; // the swizzle pattern is 1024 bytes long
     static_assert(sizeof(StageRing<Math>) <= StageRing<Math>::kSharedBytes);
     auto &ring = *reinterpret_cast<StageRing<Math> *>(shared);
-    // Clusters take units in a fixed turn, and small blocks have one each.
-    constexpr bool kLarge = StageRing<Math>::kLarge, kTickets = kLarge && Math::kCluster == 1;
+    // A multiply's blocks take units in a fixed turn, and small blocks have one each.
+    constexpr bool kLarge = StageRing<Math>::kLarge, kTickets = kLarge && Math::kUpdates;
     if (threadIdx.x == 0)
         ring.init();
     if (kTickets && threadIdx.x / 32 == 1)
@@ -30,10 +30,11 @@ DEVICE void multiply_hopper(const multiply_args &args) {
     if (kTickets && first >= workers)
         return;
     BlockOrder<Math> order{args};
-    if (threadIdx.x >= Math::kThreads) {
+    int first_thread = uniform(threadIdx.x); // of this warp
+    if (first_thread >= Math::kThreads) {
         if constexpr (kLarge) // a small block has registers to spare
             shrink_registers<kRegisterPool - 2 * Math::kRegisters>();
-        if (uniform(threadIdx.x) == Math::kThreads) {
+        if (first_thread == Math::kThreads) {
             BulkProducer<Math> producer{ring};
             for (int index = first, parity = 0; index < order.size(); parity ^= 1) {
                 producer.copy(order, order[index], rank);
@@ -50,8 +51,7 @@ DEVICE void multiply_hopper(const multiply_args &args) {
             typename Math::Sums sums;
             sums.clear();
             Math::consume(feed, sums, work.steps);
-            // Widening FP32 leaves the main loop no registers to keep the work in.
-            if constexpr (kLarge && sizeof(typename Math::Packed) == 4)
+            if constexpr (kLarge && Math::kLoadsFragments) // no registers were left to keep it in
                 work = order[opaque(index)];
             epilogue<Math, Out>(args, work, rank, sums, ring.flag);
             index = kTickets ? ring.tickets.receive(parity) : index + workers;

@@ -41,6 +41,8 @@ DEVICE bool reduce_slices(const multiply_args &args, int tile, int slice, typena
 #pragma unroll
             for (int i = 0; i < Part::kSize; i++)
                 sums[first + i] += part[i];
+            if (kSums > Part::kSize) // or the next loads are moved up until registers run out
+                __syncwarp();
         }
     return true;
 }

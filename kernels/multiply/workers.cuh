@@ -1,4 +1,4 @@
-// Shares a persistent multiply's work out among its blocks, and keeps some multiprocessors free.
+// Shares a persistent update's work out among its blocks, and keeps some multiprocessors free.
 #pragma once
 
 #include "ptx_hopper.cuh"

@@ -27,7 +27,8 @@ struct StageRing {
             empty[stage].init(Math::kLoadsFragments ? Math::kThreads
                                                     : Math::kThreads / 32 * Math::kCluster);
         }
-        tickets.init(Math::kThreads);
+        if (Math::kUpdates)
+            tickets.init(Math::kThreads);
         publish_barriers();
     }
 
@@ -50,8 +51,8 @@ DEVICE void prefetch_output(const multiply_args &args, int row, int col, int ste
     constexpr int kDepth = 128, kSteps = kDepth / Math::kStepDepth,
                   kShare = Math::kTileCols / kSteps;
     constexpr int kSize = sizeof(typename Math::Packed);
-    static_assert(kSize == 2 || kShare <= 32);
-    if (kSize == 2 || !args.c || steps_left >= kSteps)
+    static_assert(kShare <= 32);
+    if (!args.c || steps_left >= kSteps)
         return;
     int lane = threadIdx.x % 32, j = col + (kSteps - 1 - steps_left) * kShare + lane;
     if (lane < kShare && j < args.cols) {
@@ -81,7 +82,7 @@ struct BulkProducer {
 #pragma unroll 1
         for (int steps_left = work.steps; steps_left-- > 0;) {
             Barrier &full = ring.full[at.stage];
-            if (threadIdx.x % 32 == 0) {
+            if (elect_one()) {
                 ring.empty[at.stage].wait(at.parity ^ 1);
                 full.arrive_expecting(Ring::kStageBytes);
                 bulk_copy<Math::kCluster>(ring.left.line(at.stage) + rank * kShare, a,
@@ -92,7 +93,8 @@ struct BulkProducer {
             a += PACK_ROWS * Math::kStepDepth;
             b += PACK_ROWS * Math::kStepDepth;
             at.advance();
-            prefetch_output<Math>(args, row, col, steps_left);
+            if constexpr (Math::kUpdates)
+                prefetch_output<Math>(args, row, col, steps_left);
         }
     }
 };

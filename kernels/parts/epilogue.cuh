@@ -1,4 +1,4 @@
-// Turns a tile's sums into D, in each of the ways that enum update names.
+// Turns a tile's sums into D, as a multiply or as an update.
 #pragma once
 
 #include "iterator.cuh"
@@ -32,7 +32,7 @@ struct OutputIterator {
 
 // C, the sums of earlier slabs, is never 16-bit.
 template <typename Math, typename Out>
-DEVICE void update_padded(const multiply_args &args, int row, int col, typename Math::Sums &sums) {
+DEVICE void store_padded(const multiply_args &args, int row, int col, typename Math::Sums &sums) {
     using Sum = typename Math::Sum;
     using Earlier = std::conditional_t<std::is_same_v<Out, Half>, float, Out>;
     OutputIterator<Math, const Earlier> c(args.c, args.ldc, args, row, col);
@@ -156,11 +156,10 @@ DEVICE void epilogue(const multiply_args &args, const Work &work, int rank,
                                                      work.slice, sums, shared_flag))
         return;
     int col = work.col + rank * Math::kTileCols;
-    if constexpr (std::is_floating_point_v<typename Math::Packed>) {
-        if (args.update == UPDATE_REAL)
-            return update_elements<Math, Out, 1>(args, work.row, col, sums);
-        if (args.update == UPDATE_COMPLEX)
-            return update_elements<Math, Out, 2>(args, work.row, col, sums);
-    }
-    update_padded<Math, Out>(args, work.row, col, sums);
+    if constexpr (!Math::kUpdates)
+        store_padded<Math, Out>(args, work.row, col, sums);
+    else if (args.is_complex)
+        update_elements<Math, Out, 2>(args, work.row, col, sums);
+    else
+        update_elements<Math, Out, 1>(args, work.row, col, sums);
 }

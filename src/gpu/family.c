@@ -9,14 +9,12 @@ EMBED(hopper_image, "kernels/hopper.fatbin");
 EMBED(portable_lapack_image, "kernels/lapack/portable.fatbin");
 EMBED(hopper_lapack_image, "kernels/lapack/hopper.fatbin");
 
-#define SINGLE_PRECISION                                                                           \
-    KERNEL_pack_s, {                                                                               \
-        KERNEL_multiply_s, KERNEL_multiply_small_s                                                 \
-    }
-#define DOUBLE_PRECISION                                                                           \
-    KERNEL_pack_d, {                                                                               \
-        KERNEL_multiply_d, KERNEL_multiply_small_d, KERNEL_multiply_narrow_d                       \
-    }
+#define SINGLE_TILES(verb)                                                                         \
+    { KERNEL_##verb##_s, KERNEL_##verb##_small_s }
+#define DOUBLE_TILES(verb)                                                                         \
+    { KERNEL_##verb##_d, KERNEL_##verb##_small_d, KERNEL_##verb##_narrow_d }
+#define SINGLE_PRECISION KERNEL_pack_s, SINGLE_TILES(multiply), SINGLE_TILES(update)
+#define DOUBLE_PRECISION KERNEL_pack_d, DOUBLE_TILES(multiply), DOUBLE_TILES(update)
 #define ELEMENTS(type, bytes)                                                                      \
     KERNEL_solve_##type, KERNEL_copy_##type, KERNEL_swap_##bytes, PACK_DEPTH
 #define HALF_PRECISION(format)                                                                     \

@@ -8,7 +8,7 @@
 enum tile_size { TILE_LARGE, TILE_SMALL, TILE_NARROW, TILE_SIZE_COUNT };
 
 struct type_kernels {
-    enum kernel pack, multiply[TILE_SIZE_COUNT], solve, copy, swap;
+    enum kernel pack, multiply[TILE_SIZE_COUNT], update[TILE_SIZE_COUNT], solve, copy, swap;
     int pack_depth;
     enum kernel multiply_to_half[TILE_SIZE_COUNT]; /* hgemm alone has these */
 };

@@ -184,7 +184,7 @@ void multiply(struct writer *writer, const struct device_matrix *d, struct range
             .d = d->data,
             .ldc = c.ld,
             .ldd = d->ld,
-            .padded = !complex_alpha,
+            .updates = complex_alpha,
             .to_half = d->element_size == 2,
             .mask = mask_of(FILL_GENERAL, false),
             .alpha = {last || complex_alpha ? product->alpha[0] : 1, term ? -imaginary : imaginary},

@@ -52,7 +52,6 @@ static struct band band_of(const struct multiply_request *request, const int til
 struct launch multiply_launch(const struct gpu_capacity *capacity,
                               const struct multiply_request *request) {
     enum element_type type = request->type;
-    enum update by_element = type_sizes[type].parts == 2 ? UPDATE_COMPLEX : UPDATE_REAL;
     struct multiply_args args = {
         .left = request->packed[LEFT],
         .right = request->packed[RIGHT],
@@ -64,7 +63,7 @@ struct launch multiply_launch(const struct gpu_capacity *capacity,
         .rows = (int32_t)real_rows(type, LEFT, request->size[LEFT]),
         .cols = (int32_t)request->size[RIGHT],
         .depth = (int32_t)(real_depth(type, request->depth) * request->terms),
-        .update = request->padded ? UPDATE_PADDED : by_element,
+        .is_complex = type_sizes[type].parts == 2,
         .mask = request->mask,
         .partial_sums = request->partial_sums,
         .counters = request->counters,
@@ -80,7 +79,9 @@ struct launch multiply_launch(const struct gpu_capacity *capacity,
     args.band = band_of(request, tiling.shape->tile);
 
     const struct type_kernels *kernels = &type_kernels[type];
-    const enum kernel *by_tile = request->to_half ? kernels->multiply_to_half : kernels->multiply;
+    const enum kernel *by_tile = request->updates   ? kernels->update
+                                 : request->to_half ? kernels->multiply_to_half
+                                                    : kernels->multiply;
     return launch_of(by_tile[tiling.tile_size], tiling.blocks, 1, &args);
 }
 

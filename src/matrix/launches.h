@@ -30,7 +30,7 @@ struct multiply_request {
     struct packed_triangle triangle;
     device_address c, d;
     int64_t ldc, ldd;
-    bool padded; /* for UPDATE_PADDED; otherwise the left operand is spread */
+    bool updates; /* as multiply_args describes; the left operand must be spread */
     bool to_half;
     struct mask mask;
     double alpha[2], beta[2];

@@ -1,7 +1,11 @@
 #include "launches.h"
 #include "stream.h"
 
-enum { SPLIT_WAVES = 2, SPLIT_MEMORY_SHARE = 32 };
+enum {
+    SPLIT_WAVES = 2,
+    SPLIT_MEMORY_SHARE = 32,
+    SPARE_SHARE = 7 /* a slice of a GPU can spare fewer, and may lack room for a large cluster */
+};
 
 static int64_t packed_bytes(const struct gpu_capacity *capacity, enum element_type type, int side,
                             int64_t extent, int64_t depth) {
@@ -84,7 +88,7 @@ struct packed matrix_pack(struct matrix_stream *stream, struct matrix operand, s
 
 /* Blocks that are not persistent make way by themselves, as each one ends. */
 static struct spares spares_of(struct matrix_stream *stream, enum element_type type) {
-    int64_t most = min64(MOST_CLUSTER_BLOCKS, stream->capacity->multiprocessors / 2);
+    int64_t most = min64(MOST_CLUSTER_BLOCKS, stream->capacity->multiprocessors / SPARE_SHARE);
     struct spares spares = {stream->scratch.spares,
                             (int32_t)min64(stream->spare_multiprocessors, most)};
     if (spares.count == 0 || !capacity_shape(stream->capacity, type)->persistent)
@@ -121,6 +125,7 @@ static void update(struct matrix_stream *stream, struct scalars scalars, const s
         .d = c.address,
         .ldc = c.ld,
         .ldd = c.ld,
+        .updates = true,
         .mask = mask_of(c.fill, c.lower),
         .alpha = PARTS(scalars.alpha),
         .beta = PARTS(scalars.beta),

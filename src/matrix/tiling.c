@@ -17,7 +17,7 @@ static int64_t count_tiles(const struct multiply_shape *shape, const struct mult
     int64_t cols = ceil_div(args->cols, shape->tile[RIGHT]);
     if (!is_triangular(args->mask))
         return ceil_div(args->rows, shape->tile[LEFT]) * cols;
-    int64_t parts = args->update == UPDATE_COMPLEX ? 2 : 1;
+    int64_t parts = args->is_complex ? 2 : 1;
     int64_t rows = ceil_div(args->rows, shape->tile[LEFT] * parts);
     return parts * triangle_squares((int32_t)max64(rows, cols), (int32_t)min64(rows, cols));
 }
