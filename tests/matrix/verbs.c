@@ -409,6 +409,7 @@ int main(int argc, char **argv) {
     rounds = (int)strtol(argv[2], NULL, 10);
     largest = (int)strtol(argv[3], NULL, 10);
     seed = (int)strtol(argv[4], NULL, 10);
+    setlinebuf(stdout); /* the last line names the case that failed */
     setenv("GPUBLAS_MODE", "gpu", 1);
     static const struct task_kind kind = {.gpu_seconds = seconds_on_gpu, plan, run, finish};
     static struct blas blas;
