@@ -21,7 +21,7 @@ enum {
 };
 
 /* Two tiles and a vector, with room for padding. */
-#define CHOLESKY_SHARED_BYTES(element_bytes) (76 * CHOLESKY_TILE * (element_bytes))
+#define CHOLESKY_SHARED_BYTES(element_bytes) ((element_bytes)*76 * CHOLESKY_TILE)
 
 /* A panel's row swaps, all at once. Its row i comes from row `source`, and what was there goes to
  * row `target`. Any other row stays. */

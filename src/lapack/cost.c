@@ -89,8 +89,8 @@ double multiply_seconds(double flops, enum element_type type, const struct gpu_s
 
 /* Panels are factored one after another, on few multiprocessors and without tensor cores. */
 static double column_seconds(const struct lapack_call *call, const struct gpu_speed *gpu) {
-    bool in_cluster =
-        gpu->family->id == FAMILY_HOPPER && call->m <= MOST_CLUSTER_BLOCKS * LU_LONG_BLOCK_ROWS;
+    bool in_cluster = gpu->family->id == FAMILY_HOPPER &&
+                      call->m <= (int64_t)MOST_CLUSTER_BLOCKS * LU_LONG_BLOCK_ROWS;
     double seconds = !is_lu(call) ? CHOLESKY_COLUMN_SECONDS
                      : in_cluster ? LU_COLUMN_SECONDS
                                   : PORTABLE_LU_COLUMN_SECONDS;
