@@ -2,7 +2,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -15,6 +14,7 @@
 #include "keeper.h"
 #include "src/base/log.h"
 #include "src/base/settings.h"
+#include "src/base/thread.h"
 #include "src/gpu/socket.h"
 
 #define LINGER_SECONDS (20.0 / (SCALE_DOWN == 1 ? 1 : 20))
@@ -81,24 +81,23 @@ static bool is_worth_keeping(void) {
 }
 
 /* The main thread never waits for the driver, so that callers hear at once that the agent is up. */
-static atomic_bool surveyed;
-static int news; /* an eventfd: the survey is done, or a lane has ended */
+static atomic_bool started;
+static int news; /* an eventfd: the driver has started, or a lane has ended */
 
 static void *start_driver(void *options) {
-    bool warms = is_worth_keeping() && strchr(options, AGENT_WARM);
-    surveyed = true;
-    eventfd_write(news, 1);
-    if (warms)
+    if (is_worth_keeping() && strchr(options, AGENT_WARM))
         context_enter(&(struct obstacle){0});
+    started = true;
+    eventfd_write(news, 1);
     return NULL;
 }
 
 static void serve(int listener, bool lingers) {
     for (;;) {
         struct pollfd events[] = {{listener, POLLIN}, {news, POLLIN}};
-        int wait = keepers_count() > 0 || !surveyed ? -1
-                   : lingers && is_worth_keeping()  ? (int)(1000 * LINGER_SECONDS)
-                                                    : 0;
+        int wait = keepers_count() > 0 || !started ? -1
+                   : lingers && is_worth_keeping() ? (int)(1000 * LINGER_SECONDS)
+                                                   : 0;
         if (poll(events, 2, wait) == 0)
             return;
         eventfd_read(news, &(eventfd_t){0});
@@ -118,15 +117,13 @@ int agent_main(int argc, char **argv) {
     context_choose((int)strtol(argv[2], NULL, 10), strchr(options, AGENT_PORTABLE));
     int listener = listen_on(argv[1]);
     news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    pthread_t starter;
     if (listener < 0 || !keepers_prepare(news) ||
-        pthread_create(&starter, NULL, start_driver, options) != 0)
+        !thread_start(start_driver, options, "starter", NULL))
         return AGENT_GAVE_UP;
     keepers_admit(STARTER_SOCKET);
     serve(listener, strchr(options, AGENT_LINGERS));
 
     /* A caller that connects just now is hung up on, and starts the next agent. */
     close(listener);
-    pthread_join(starter, NULL);
     return EXIT_SUCCESS;
 }

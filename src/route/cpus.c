@@ -45,7 +45,7 @@ static bool add_places(cpu_set_t *set) {
 
 /* A worker may bind itself after the fork. */
 static void forget(void) {
-    known = NULL;
+    free((void *)atomic_exchange(&known, NULL));
 }
 
 static void watch_for_forks(void) {

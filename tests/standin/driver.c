@@ -100,6 +100,8 @@ static CUresult enter(const char *name, bool needs_context) {
         return sticky_error;
     require(!needs_context || (retained && current == PRIMARY), "no context is current");
     state->agent = getpid();
+    if (state->fault.patient && state->calls < state->fault.call)
+        streams_drain_all();
     return ++state->calls == state->fault.call ? meet_fault(&state->fault) : CUDA_SUCCESS;
 }
 

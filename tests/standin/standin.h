@@ -24,6 +24,7 @@ struct standin_fault {
     CUresult error;
     bool sticky;  /* all later calls in that process fail too */
     int signal;   /* if not zero, this is sent instead */
+    bool patient; /* until then, each driver call waits for the work before it */
     pid_t target; /* zero for the agent itself */
 };
 

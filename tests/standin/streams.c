@@ -184,6 +184,11 @@ void stream_drain(struct stream *stream) {
     pthread_mutex_unlock(&lock);
 }
 
+void streams_drain_all(void) {
+    for (int i = 0; i < stream_count; i++)
+        stream_drain(&streams[i]);
+}
+
 bool streams_use(const char *start, size_t bytes) {
     bool used = false;
     pthread_mutex_lock(&lock);

@@ -28,6 +28,7 @@ void stream_record(struct stream *stream, struct event *event);
 void stream_wait(struct stream *stream, const struct event *event);
 bool event_is_past(const struct event *event);
 void stream_drain(struct stream *stream);
+void streams_drain_all(void);
 
 /* Whether a copy that has not run yet touches this memory. */
 bool streams_use(const char *start, size_t bytes);

@@ -36,6 +36,9 @@ static int trial(void (*call_and_verify)(void), struct standin_fault fault, bool
     if (!from_start)
         example_run(plain_example("sgemm", 5, 1));
     int64_t up = state->bytes_up, down = state->bytes_down;
+
+    /* The agent is far ahead of the GPU, so a fault that did not wait would find little done. */
+    fault.patient = fault.call % 4 != 0;
     fault.call += state->calls;
     state->fault = fault;
     call_and_verify();
@@ -56,7 +59,8 @@ static int trial(void (*call_and_verify)(void), struct standin_fault fault, bool
     return told && state->down_before_fault > down ? FAILED_LATE : FAILED_EARLY;
 }
 
-void sweep_faults(void (*call_and_verify)(void), enum fault fault, int step, bool from_start) {
+/* Returns how many faults came after a download. */
+static int sweep(void (*call_and_verify)(void), enum fault fault, int step, bool from_start) {
     int at_once = fault == FAULT_STOP ? MOST_AT_ONCE : 1, late = 0;
     struct standin_fault planted = faults[fault];
     planted.call = 1;
@@ -77,7 +81,14 @@ void sweep_faults(void (*call_and_verify)(void), enum fault fault, int step, boo
             ended |= outcome == NEVER_FAILED;
         }
     }
+    return late;
+}
+
+void sweep_faults(void (*call_and_verify)(void), enum fault fault, int step, bool from_start) {
+    int late;
+    while ((late = sweep(call_and_verify, fault, step, from_start)) == 0 && step > 1)
+        step /= 2;
     CHECK(late > 0);
-    printf("%d driver calls; %d faults after the first download\n", (int)planted.call, late);
+    printf("%d faults after the first download\n", late);
     fflush(stdout);
 }
