@@ -12,6 +12,7 @@ struct reader {
     struct call call;
     bool has_workspace;
     int words;
+    void *rank;
     bool invalid, is_query;
 };
 
@@ -58,6 +59,19 @@ static void read_one(struct reader *reader, char letter, struct lapack_call *to)
     case 'k':
         to->k = next_integer(reader, 0);
         reader->invalid |= !lapack_sizes_agree(to);
+        break;
+    case 'X':
+        to->a = next_pointer(reader);
+        break;
+    case 'L':
+        to->lda = next_integer(reader, 1);
+        break;
+    case 'e':
+        to->tolerance = *(const double *)next_pointer(reader);
+        reader->invalid |= to->lda < to->m;
+        break;
+    case 'i':
+        reader->rank = next_pointer(reader);
         break;
     case 'T':
         to->tau = next_pointer(reader);
@@ -142,7 +156,9 @@ void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct bi
     for (const char *letter = signature->letters; *letter; letter++)
         read_one(&reader, *letter, &call);
     call.lower ^= row_major;
-    struct integers info = {is_c ? &frame->result : next_pointer(&reader),
+    struct integers info = {is_c          ? &frame->result
+                            : reader.rank ? reader.rank
+                                          : next_pointer(&reader),
                             is_c ? 8 : call.pivots.bytes};
     struct call_key key = {{(uintptr_t)routine, (uintptr_t)call.a}, symbol};
     if (reader.is_query || lapack_is_width_probe(&call) || is_echo(frame, key))

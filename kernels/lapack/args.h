@@ -72,4 +72,35 @@ struct cholesky_panel_args {
 };
 #define cholesky_panel_args_ADDRESSES .a = 1, .counters = 1
 
+enum {
+    QR_LEAST_WIDTH = 32,
+    QR_CHUNK = 8,        /* a thread's share of a column is a multiple of this many rows */
+    QR_SUM_BYTES = 1024, /* an element for each column */
+    QR_GRID_SHARED_BYTES = 34 * 1024,
+    QR_CLUSTER_SHARED_BYTES = 52 * 1024,
+};
+
+/* The widest panel, and the most rows of it that a thread's registers hold. */
+#define QR_WIDTH(element_bytes) ((element_bytes) < 16 ? 128 : 64)
+#define QR_THREAD_ROWS(element_bytes) ((element_bytes) < 16 ? 64 : 32)
+
+/* A = Q * R, for a panel of at least as many rows as columns. */
+struct qr_panel_args {
+    device_address a, tau;
+    int32_t ld, rows, cols;
+    int32_t width; /* a power of two that is no less than `cols` or QR_LEAST_WIDTH */
+    int32_t block_rows;
+    uint8_t transposed, conjugate;
+    device_address sums; /* scratch: twice QR_SUM_BYTES for each block, and for one more */
+    device_address counters;
+};
+#define qr_panel_args_ADDRESSES .a = 1, .tau = 1, .sums = 1, .counters = 1
+
+/* T = D and G = D * G above the diagonal, where D holds tau. There is a block for each column. */
+struct qr_triangle_args {
+    device_address gram, t, tau;
+    int32_t ldg, ldt;
+};
+#define qr_triangle_args_ADDRESSES .gram = 1, .t = 1, .tau = 1
+
 #endif

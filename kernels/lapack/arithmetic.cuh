@@ -63,6 +63,41 @@ DEVICE Complex<T> minus_product(Complex<T> c, Complex<T> a, Complex<T> b) {
 }
 
 template <typename T>
+DEVICE Complex<T> operator+(Complex<T> x, Complex<T> y) {
+    return {x.re + y.re, x.im + y.im};
+}
+
+// c + conj(a) * b
+template <typename T>
+DEVICE T plus_inner_product(T c, T a, T b) {
+    return minus_product(c, scaled(Scalar<T>::conjugate(a), Real<T>(-1)), b);
+}
+
+template <typename T>
+DEVICE Real<T> squared(T x) {
+    return real_part(Scalar<T>::conjugate(x) * x);
+}
+
+template <typename T>
+DEVICE T divided(T x, T by) {
+    return x / by;
+}
+
+template <typename T>
+DEVICE Complex<T> divided(Complex<T> x, T by) {
+    return {x.re / by, x.im / by};
+}
+
+// Of a number whose square is in range.
+template <typename T>
+DEVICE T moderate_inverse(T x) {
+    if constexpr (std::is_same_v<T, Real<T>>)
+        return 1 / x;
+    else
+        return scaled(Scalar<T>::conjugate(x), 1 / squared(x));
+}
+
+template <typename T>
 DEVICE T from_lane(T x, int lane) {
     return __shfl_sync(~0u, x, lane);
 }

@@ -4,6 +4,7 @@
 
 #include "cholesky_panel.cuh"
 #include "lu_panel.cuh"
+#include "qr_panel.cuh"
 
 template <typename T, typename Strip, template <typename> class Exchange>
 DEVICE void lu_panel(const lu_panel_args &args) {
@@ -34,3 +35,12 @@ using ShortStrip = StripInRegisters<T, 16>;
                   sizeof(T) < 16 ? 3 : 2, CholeskyPanel<T>{args}.factor())
 
 FOR_EACH_TYPE(COMMON_KERNELS)
+
+#define QR_KERNELS(type, T)                                                                        \
+    LAPACK_KERNEL(qr_panel_##type, qr_panel_args, BLOCK_THREADS, 1,                                \
+                  qr_panel<T, RowsInRegisters, GridSums, QR_GRID_SHARED_BYTES>(args))              \
+    LAPACK_KERNEL(qr_panel_tall_##type, qr_panel_args, BLOCK_THREADS, 1,                           \
+                  qr_panel<T, RowsInMemory, GridSums, QR_GRID_SHARED_BYTES>(args))                 \
+    LAPACK_KERNEL(qr_triangle_##type, qr_triangle_args, BLOCK_THREADS, 1, qr_triangle<T>(args))
+
+FOR_EACH_TYPE(QR_KERNELS)

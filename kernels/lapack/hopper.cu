@@ -1,6 +1,7 @@
 // The LAPACK kernels for compute capability 9.0.
 #include "args.h"
 #include "cluster_exchange.cuh"
+#include "cluster_sums.cuh"
 
 constexpr int kLuWidth = LU_HOPPER_WIDTH, kLuSharedBytes = LU_HOPPER_SHARED_BYTES;
 
@@ -16,3 +17,9 @@ using LongStrip = StripInRegisters<T, sizeof(T) < 16 ? 16 : 8, LU_LONG_BLOCK_ROW
                   lu_panel<T, LongStrip<T>, ClusterExchange>(args))
 
 FOR_EACH_TYPE(CLUSTER_KERNELS)
+
+#define QR_CLUSTER_KERNEL(type, T)                                                                 \
+    LAPACK_KERNEL(qr_panel_cluster_##type, qr_panel_args, BLOCK_THREADS, 1,                        \
+                  qr_panel<T, RowsInRegisters, ClusterSums, QR_CLUSTER_SHARED_BYTES>(args))
+
+FOR_EACH_TYPE(QR_CLUSTER_KERNEL)

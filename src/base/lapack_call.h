@@ -61,6 +61,7 @@ struct lapack_call {
     struct integers pivots;     /* from 1; `bytes` is set even if there are none */
     void *work;                 /* the caller's, of `work_count` elements */
     int64_t work_count;
+    double tolerance;
     int64_t info; /* the result, if the call was computed */
 };
 

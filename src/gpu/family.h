@@ -50,6 +50,13 @@ struct gpu_capacity {
     int64_t memory; /* most device memory to use */
 };
 
+/* A slice of a GPU may lack room for the largest cluster. */
+static inline int64_t cluster_blocks(const struct gpu_capacity *capacity) {
+    enum { WHOLE_GPU = 100 };
+    int all = capacity->multiprocessors;
+    return min64(all, all < WHOLE_GPU ? 8 : MOST_CLUSTER_BLOCKS);
+}
+
 /* Units of multiply work that the GPU runs at once. */
 static inline int64_t capacity_width(const struct gpu_capacity *capacity,
                                      const struct multiply_shape *shape) {

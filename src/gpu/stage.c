@@ -22,7 +22,7 @@ bool stage(const struct transfer *transfer, struct range columns, char *to) {
     const char *from = transfer->from.data + columns.begin * transfer->from.pitch;
     int64_t width = transfer->from.width;
     if (width == transfer->pitch && width == transfer->from.pitch &&
-        transfer->from.part == PART_ALL)
+        transfer->from.part == PART_ALL && !transfer->from.copy)
         return copy_run(transfer, to, from, width * length(columns));
 
     for (int64_t j = columns.begin; j < columns.end; j++) {
@@ -33,6 +33,9 @@ bool stage(const struct transfer *transfer, struct range columns, char *to) {
         }
         if (!copy_run(transfer, to + stored.begin, from + stored.begin, length(stored)))
             return false;
+        if (transfer->from.copy)
+            memcpy(transfer->from.copy + j * transfer->from.copy_pitch + stored.begin,
+                   from + stored.begin, (size_t)length(stored));
         to += transfer->pitch;
         from += transfer->from.pitch;
     }

@@ -48,6 +48,9 @@ struct transfer {
              * part's diagonal in this row, which need not exist. */
             enum part part;
             int64_t diagonal;
+
+            char *copy; /* if not NULL, what is read is also kept here */
+            int64_t copy_pitch;
         } from;
         struct {
             struct output c;

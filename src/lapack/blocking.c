@@ -76,6 +76,10 @@ void factor_allocate(struct factor *factor, struct arena *arena) {
     factor->window_memory = columns_in(factor, arena, window).address;
     for (int i = 0; i < 2 && !factor->resident; i++)
         factor->panel_memory[i] = columns_in(factor, arena, blocking->wide).address;
+    if (factor->method->allocate) {
+        factor->method->allocate(factor, arena);
+        return;
+    }
     int64_t depth = has_pivots(factor) ? wide : min64(steps, CATCH_UP_DEPTH);
     factor->run.scratch = scratch_for(factor, arena, window, depth);
     factor->urgent.scratch = scratch_for(factor, arena, wide, wide);
@@ -118,9 +122,8 @@ static bool choose_window(struct factor *factor, struct arena arena) {
 }
 
 bool factor_plan(struct factor *factor, struct arena *arena, struct gpu_capacity capacity) {
-    /* Recovery needs each column to arrive whole, and so in one piece. */
-    if (factor->host.rows * element_bytes(factor->host.type) > MOST_TRANSFER_BYTES ||
-        factor->host.cols > INT32_MAX / 2)
+    if (!(factor->backed_up || columns_arrive_whole(factor)) ||
+        max64(factor->host.rows, factor->host.cols) > INT32_MAX / 4)
         return false;
     factor->capacity = capacity;
     factor->blocking = factor->method->panel_widths(factor);

@@ -12,6 +12,18 @@ static inline bool has_pivots(const struct factor *factor) {
     return factor->method->swap_earlier != NULL;
 }
 
+/* Carrying on from the columns that have arrived needs each of them to come in one piece. */
+static inline bool columns_arrive_whole(const struct factor *factor) {
+    return factor->host.rows * element_bytes(factor->host.type) <= MOST_TRANSFER_BYTES;
+}
+
+/* Empty if these columns have none, or the caller wants none. */
+static inline struct matrix tau_on_host(const struct factor *factor, struct range cols) {
+    int64_t count = factor->call->tau ? diagonal_length(factor) : 0;
+    struct matrix tau = host_matrix(factor->host.type, factor->call->tau, count, 1, count);
+    return rows_of(tau, intersect(cols, (struct range){0, count}));
+}
+
 static inline struct range rows_from(struct matrix a, int64_t first) {
     return (struct range){first, a.rows};
 }

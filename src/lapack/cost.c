@@ -22,14 +22,6 @@
 
 enum { CORNER = 16 };
 
-static double larger(double a, double b) {
-    return a > b ? a : b;
-}
-
-static double smaller(double a, double b) {
-    return a < b ? a : b;
-}
-
 static bool is_lu(const struct lapack_call *call) {
     return call->operation == LAPACK_GETRF || call->operation == LAPACK_GESV;
 }
@@ -87,6 +79,11 @@ double multiply_seconds(double flops, enum element_type type, const struct gpu_s
     return flops * gpu->sharers / (peak * efficiency * UPDATE_EFFICIENCY);
 }
 
+double panel_slowness(enum element_type type, const struct gpu_speed *gpu) {
+    return (type_sizes[type].parts == 2 ? 1.4 : 1) *
+           (type_precision(type) == PRECISION_DOUBLE ? larger(1, gpu->fp64_ratio / 12.0) : 1);
+}
+
 /* Panels are factored one after another, on few multiprocessors and without tensor cores. */
 static double column_seconds(const struct lapack_call *call, const struct gpu_speed *gpu) {
     bool in_cluster = gpu->family->id == FAMILY_HOPPER &&
@@ -96,11 +93,7 @@ static double column_seconds(const struct lapack_call *call, const struct gpu_sp
                                   : PORTABLE_LU_COLUMN_SECONDS;
     if (is_lu(call))
         seconds += LU_ROW_SECONDS * (double)call->m;
-    if (type_sizes[call->type].parts == 2)
-        seconds *= 1.4;
-    if (type_precision(call->type) == PRECISION_DOUBLE)
-        seconds *= larger(1, gpu->fp64_ratio / 12.0);
-    return larger(seconds, ISSUE_COLUMN_SECONDS * gpu->sharers);
+    return larger(seconds * panel_slowness(call->type, gpu), ISSUE_COLUMN_SECONDS * gpu->sharers);
 }
 
 double factor_gpu_seconds(const struct lapack_call *call, const struct cpu_speed *cpu,

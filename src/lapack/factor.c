@@ -1,5 +1,6 @@
 #include "factor.h"
 
+#include "backup.h"
 #include "blocking.h"
 #include "resume.h"
 
@@ -11,9 +12,11 @@ static void place_window(struct factor *factor, struct range window) {
 static void upload_window(struct factor *factor, struct range window) {
     place_window(factor, window);
     factor->uploads_awaited = matrix_mark(&factor->up).steps[STREAM_UP];
+    bool keeps = factor->backed_up && factor->up.finite_only;
     FOR_EACH (slab, slab, factor, window)
-        matrix_upload(&factor->up, stored_columns(factor, factor->host, slab),
-                      stored_columns(factor, factor->device, slab));
+        matrix_upload_and_keep(&factor->up, stored_columns(factor, factor->host, slab),
+                               stored_columns(factor, factor->device, slab),
+                               keeps ? cols_of(factor->backup, slab) : (struct matrix){0});
 }
 
 /* Slabs are awaited from left to right. */
@@ -38,7 +41,7 @@ static void release_panel(struct factor *factor, const struct matrix_stream *las
     factor->panel_memory_free[factor->panels_fetched % 2] = matrix_mark(last_reader);
 }
 
-/* The pivots go first, so that the CPU could carry on from any column that has arrived. */
+/* The pivots or tau go first, so that the CPU could carry on from any column that has arrived. */
 static void send_batch(struct factor *factor, struct range batch) {
     int64_t word = sizeof(int32_t), first = batch.begin * word;
     if (has_pivots(factor) && batch.begin < diagonal_length(factor)) {
@@ -46,6 +49,9 @@ static void send_batch(struct factor *factor, struct range batch) {
         matrix_download_bytes(&factor->down, factor->pivots.list + first,
                               (char *)factor->call->pivots.data + first, length(batch) * word);
     }
+    struct matrix tau = tau_on_host(factor, batch);
+    if (!is_empty(tau))
+        matrix_download(&factor->down, rows_of(factor->tau, batch), tau);
     matrix_download(&factor->down, stored_columns(factor, factor->device, batch),
                     stored_columns(factor, factor->host, batch));
 }
@@ -120,7 +126,7 @@ static void open_window(struct factor *factor, struct range window) {
     upload_window(factor, window);
     struct range earlier = {0, min64(window.begin, diagonal_length(factor))};
     FOR_EACH (panel, panel, factor, earlier) {
-        int64_t top = has_pivots(factor) ? panel.begin : window.begin;
+        int64_t top = factor->host.fill == FILL_GENERAL ? panel.begin : window.begin;
         factor->method->update(factor, &factor->run, fetch_panel(factor, panel, top), panel,
                                window);
         release_panel(factor, &factor->run);
@@ -149,7 +155,7 @@ static void send_swapped_rows(struct factor *factor) {
     }
 }
 
-void factor_start(struct factor *factor, struct arena *arena, struct queue *queue) {
+bool factor_start(struct factor *factor, struct arena *arena, struct queue *queue) {
     struct matrix_stream *streams[] = {[STREAM_UP] = &factor->up,
                                        [STREAM_RUN] = &factor->run,
                                        [STREAM_URGENT] = &factor->urgent,
@@ -157,9 +163,18 @@ void factor_start(struct factor *factor, struct arena *arena, struct queue *queu
     for (enum stream id = 0; id < STREAM_COUNT; id++)
         *streams[id] = matrix_stream(queue, id, &factor->capacity, (struct scratch){0});
     factor_allocate(factor, arena);
+    factor->up.reached.steps[STREAM_UP] = queue_submitted(queue, STREAM_UP);
+    if (factor->backed_up) {
+        struct range first = window_at(factor, 0);
+        place_window(factor, first);
+        factor->backup = backup_open(&factor->up, factor->host, cols_of(factor->device, first));
+        if (!factor->backup.address)
+            return false;
+    }
     factor->up.finite_only = true;
     FOR_EACH (window, window, factor, ((struct range){0, factor->host.cols}))
         upload_window(factor, window);
+    return true;
 }
 
 void factor_submit(struct factor *factor) {
@@ -171,7 +186,7 @@ void factor_submit(struct factor *factor) {
         factor_window(factor, window);
 
         /* Without pivots, a failure is the end. */
-        if (!has_pivots(factor) && window.end < factor->host.cols &&
+        if (!has_pivots(factor) && factor->method->is_failure && window.end < factor->host.cols &&
             (!matrix_host_wait(&factor->down, matrix_mark(&factor->down)) ||
              first_failure(factor, window)))
             break;

@@ -6,7 +6,7 @@
 #define GPUBLAS_FACTOR_H
 
 #include "call.h"
-#include "src/matrix/matrix.h"
+#include "householder.h"
 
 /* A window of columns is what the device holds at a time, and a panel what one launch factors.
  * Between them, a slab is uploaded and joins the work as one, and a batch is sent back as one. */
@@ -21,6 +21,11 @@ struct factor {
     struct lapack_call *call;
     struct matrix host; /* an upper triangle is seen as its transpose */
 
+    /* If this is set before the plan, the uploads fill `backup`, and the task recovers from that in
+     * place of factor_finish. */
+    bool backed_up;
+    struct matrix backup;
+
     struct gpu_capacity capacity;
     struct blocking blocking;
     bool resident; /* there is one window */
@@ -30,6 +35,10 @@ struct factor {
     struct matrix device;
     struct pivots pivots;
     device_address window_memory, panel_memory[2], moves, positions, offers;
+
+    /* Of QR: each panel's T lies in its columns of `triangles`, and each kernel stream has work. */
+    struct matrix tau, triangles;
+    struct householder_work work[2];
 
     struct matrix_stream up, run, urgent, down;
     struct mark panel_memory_free[2], before_last_batch;
@@ -52,11 +61,14 @@ struct factor_method {
      * Of the last batch that it has any of, it may have only the rows before `rows_end`. */
     void (*resume)(struct factor *factor, struct blas *blas, int64_t done, int64_t rows_end);
 
-    /* Whether an element of the finished diagonal is one that `info` reports. */
+    /* Whether an element of the finished diagonal is one that `info` reports. May be NULL. */
     bool (*is_failure)(double _Complex element);
 
     /* Gives whole panels of `l` the row swaps of all later ones. NULL if there are no pivots. */
     void (*swap_earlier)(struct factor *factor, struct matrix l, struct range cols);
+
+    /* Takes the method's own memory and the streams' scratch. NULL if the usual will do. */
+    void (*allocate)(struct factor *factor, struct arena *arena);
 };
 
 struct factor lu_factor(struct lapack_call *call);
@@ -68,8 +80,9 @@ bool factor_plan(struct factor *factor, struct arena *arena, struct gpu_capacity
 
 /* Opens the streams, takes the same memory from the task's own arena, and queues uploads that look
  * at all of the matrix. A value that is not finite, in those or in any that are queued on `up`
- * before factor_submit, stops the task with nothing written. */
-void factor_start(struct factor *factor, struct arena *arena, struct queue *queue);
+ * before factor_submit, stops the task with nothing written. False if there is no room for
+ * a backup. */
+bool factor_start(struct factor *factor, struct arena *arena, struct queue *queue);
 
 /* Queues the rest. Later steps on `run` see the finished factors, and must not change them. */
 void factor_submit(struct factor *factor);

@@ -1,61 +1,19 @@
 /* An inverse overwrites the factors that all of it depends on, so the CPU could not take over
  * halfway. The factors are therefore copied aside, and put back if the GPU fails. */
 #include <stdlib.h>
-#include <sys/mman.h>
 
+#include "backup.h"
 #include "cost.h"
+#include "on_cpu.h"
 #include "solve.h"
 #include "solver.h"
 #include "src/base/finite.h"
 
-#define HUGE_PAGE_BYTES (2 * MIB)
-#define TOUCHED_BYTES (16 * KIB) /* the least that a copy thread takes at a time */
-
 struct invert_task {
     struct solver_task base;
-    void *backup;
-    int64_t backup_downloads; /* the task's first */
+    struct matrix factors, backup; /* on the host */
+    int64_t backup_downloads;      /* the task's first */
 };
-
-static size_t backup_bytes(const struct lapack_call *call) {
-    return (size_t)(call->n * call->n * element_bytes(call->type));
-}
-
-static void copy_factors(const struct lapack_call *call, const char *from, int64_t from_ld,
-                         char *to, int64_t to_ld) {
-    int64_t size = element_bytes(call->type);
-    struct output stored = {.part = part_of(stored_factors(call, (struct matrix){0}))};
-    for (int64_t j = 0; j < call->n; j++) {
-        struct range rows = output_rows(&stored, (struct range){0, call->n}, j);
-        rows.begin += call->unit && call->lower;
-        rows.end -= call->unit && !call->lower;
-        memcpy(to + (rows.begin + j * to_ld) * size, from + (rows.begin + j * from_ld) * size,
-               (size_t)(length(rows) * size));
-    }
-}
-
-static bool map_backup(struct invert_task *self) {
-    size_t bytes = backup_bytes(self->base.head.call);
-    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        return false;
-    madvise(pages, bytes, MADV_HUGEPAGE);
-    self->backup = pages;
-    return true;
-}
-
-/* Resident factors come back while the GPU works on them, so the copy threads share the work.
- * Threads that meet on a new huge page each clear one, so first one thread touches each. */
-static void download_backup(struct solver *solver, struct matrix backup) {
-    int64_t size = element_bytes(backup.type), rows = TOUCHED_BYTES / size;
-    int64_t pages = backup.rows * backup.cols * size / HUGE_PAGE_BYTES;
-    struct matrix anything = {solver->factors.address, rows, pages, rows, backup.type};
-    matrix_follow(solver->down, solver->up);
-    matrix_download(
-        solver->down, anything,
-        host_matrix(backup.type, (void *)backup.address, rows, pages, HUGE_PAGE_BYTES / size));
-    matrix_download(solver->down, solver->factors, stored_factors(solver->call, backup));
-}
 
 /* X, which holds some columns of the lower triangle W, becomes those of W^H * W. */
 static void multiply_by_adjoint(struct solver *solver, struct matrix w, struct matrix x,
@@ -112,19 +70,24 @@ static enum reason run(struct task *task, struct queue *queue) {
     enum reason objection = solver_task_start(&self->base, queue);
     if (objection != REASON_NONE)
         return objection;
-    if (!map_backup(self))
+    const struct lapack_call *call = solver->call;
+    self->factors = stored_factors(call, solver->a);
+    self->backup = backup_open(solver->up, self->factors, solver->x);
+    if (!self->backup.address)
         return REASON_MEMORY;
 
-    const struct lapack_call *call = solver->call;
-    struct matrix backup = host_matrix(call->type, self->backup, call->n, call->n, call->n);
     if (!solver->resident) {
-        copy_factors(call, call->a, call->lda, self->backup, call->n);
-        solver->a = backup;
+        cpu_copy(self->factors, self->backup);
+        solver->a = whole(self->backup);
     }
     for (int64_t block = 0; block < solver->slots; block++)
         solver_compute(solver, block);
-    if (solver->resident)
-        download_backup(solver, backup);
+
+    /* Resident factors come back while the GPU works on them, so copy threads share the work. */
+    if (solver->resident) {
+        matrix_follow(solver->down, solver->up);
+        matrix_download(solver->down, solver->factors, self->backup);
+    }
     self->backup_downloads = queue_submitted(queue, STREAM_DOWN);
     if (call->operation == LAPACK_POTRI)
         complete_potri(solver);
@@ -145,10 +108,9 @@ static bool finish(struct task *task, const struct progress *progress) {
     const struct lapack_call *call = self->base.head.call;
     bool written = progress->downloads > self->backup_downloads;
     if (written && progress->failed)
-        copy_factors(call, self->backup, call->n, call->a, call->lda);
+        cpu_copy(self->backup, self->factors);
     free(self->base.pivots);
-    if (self->backup)
-        munmap(self->backup, backup_bytes(call));
+    backup_close(self->backup);
     if (!written || progress->failed)
         return false;
     if (call->operation == LAPACK_POTRI)

@@ -68,3 +68,15 @@ void cpu_swap_rows(struct matrix a, struct integers pivots, struct range rows,
             }
         }
 }
+
+void cpu_copy(struct matrix from, struct matrix to) {
+    from = from.transposed ? transposed(from) : from;
+    to = to.transposed ? transposed(to) : to;
+    int64_t skipped = to.fill == FILL_UNIT;
+    for (int64_t j = 0; j < to.cols; j++) {
+        struct range rows = {part_of(to) == PART_LOWER ? j + skipped : 0,
+                             part_of(to) == PART_UPPER ? min64(j + 1 - skipped, to.rows) : to.rows};
+        memcpy((void *)address_of(to, rows.begin, j), (const void *)address_of(from, rows.begin, j),
+               (size_t)(length(rows) * element_bytes(to.type)));
+    }
+}

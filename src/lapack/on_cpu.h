@@ -8,6 +8,9 @@
 
 double _Complex cpu_element(struct matrix a, int64_t row, int64_t col);
 
+/* The stored part of `to` is copied bit for bit from a view that is transposed alike. */
+void cpu_copy(struct matrix from, struct matrix to);
+
 /* C -= A * B. C is general, or a square lower triangle. */
 void cpu_subtract_product(struct blas *blas, struct matrix a, struct matrix b, struct matrix c);
 

@@ -7,7 +7,6 @@ enum {
     NARROW_WIDTH = SCALE_DOWN == 1 ? 128 : 16,
     NARROW_COLUMNS = 2048 / SCALE_DOWN, /* LU's last, whose updates take less time than a panel */
     MOST_BLOCK_ROWS = SCALE_DOWN == 1 ? LU_BLOCK_ROWS : LU_WARP_ROWS,
-    WHOLE_GPU = 100, /* multiprocessors; a slice of a GPU may lack room for the largest cluster */
 };
 
 struct blocking lu_panel_widths(const struct factor *factor) {
@@ -40,7 +39,7 @@ static device_address moves_at(const struct factor *factor, int64_t col) {
 /* A cluster agrees on a pivot in under half the time that other blocks take. */
 static enum kernel choose_lu_panel(const struct gpu_capacity *gpu, int64_t rows,
                                    int64_t *block_rows) {
-    int64_t all = gpu->multiprocessors, few = min64(all, all < WHOLE_GPU ? 8 : MOST_CLUSTER_BLOCKS);
+    int64_t all = gpu->multiprocessors, few = cluster_blocks(gpu);
     int64_t needed = ceil_div(rows, MOST_BLOCK_ROWS);
     bool in_cluster =
         gpu->family->id == FAMILY_HOPPER && needed <= few * (LU_LONG_BLOCK_ROWS / LU_BLOCK_ROWS);

@@ -4,7 +4,7 @@
 #include "on_cpu.h"
 
 int64_t first_failure(const struct factor *factor, struct range cols) {
-    for (int64_t j = cols.begin; j < cols.end; j++)
+    for (int64_t j = cols.begin; j < cols.end && factor->method->is_failure; j++)
         if (factor->method->is_failure(cpu_element(factor->host, j, j)))
             return j + 1;
     return 0;
@@ -54,6 +54,7 @@ static bool finish_on_cpu(struct factor *factor, struct blas *blas, int64_t piec
     int64_t steps = diagonal_length(factor), columns;
     FOR_EACH (batch, batch, factor, ((struct range){0, a.cols})) {
         pieces -= has_pivots(factor) && batch.begin < steps;
+        pieces -= matrix_transfer_pieces(tau_on_host(factor, batch));
         if (arrived(stored_columns(factor, a, batch), &pieces, &columns))
             continue;
         int64_t reached = batch.begin + columns;

@@ -74,6 +74,10 @@ void matrix_launch(struct matrix_stream *stream, const struct launch *launch);
 void matrix_upload(struct matrix_stream *up, struct matrix host, struct matrix device);
 void matrix_download(struct matrix_stream *down, struct matrix device, struct matrix host);
 
+/* An upload that also copies what it reads to a like view on the host, unless that is at 0. */
+void matrix_upload_and_keep(struct matrix_stream *up, struct matrix host, struct matrix device,
+                            struct matrix copy);
+
 /* How many steps such a transfer makes. */
 int64_t matrix_transfer_pieces(struct matrix host);
 

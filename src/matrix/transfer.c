@@ -66,7 +66,7 @@ static struct transfer piece_on(struct matrix device, const struct cutter *cutte
 }
 
 static void upload(struct matrix_stream *up, struct matrix host, struct matrix device,
-                   bool finite_only) {
+                   struct matrix copy, bool finite_only) {
     for (struct cutter cutter = cut_up(host); next(&cutter);) {
         struct matrix a = cutter.matrix;
         struct step step = {.transfer = piece_on(device, &cutter)};
@@ -79,12 +79,22 @@ static void upload(struct matrix_stream *up, struct matrix host, struct matrix d
         transfer->from.type = a.type;
         transfer->from.part = part_of(a);
         transfer->from.diagonal = cutter.cols.begin - cutter.rows.begin + shift;
+        if (copy.address) {
+            transfer->from.copy =
+                (char *)address_of(as_stored(copy), cutter.rows.begin, cutter.cols.begin);
+            transfer->from.copy_pitch = copy.ld * element_bytes(a.type);
+        }
         stream_submit(up, &step);
     }
 }
 
 void matrix_upload(struct matrix_stream *up, struct matrix host, struct matrix device) {
-    upload(up, host, device, up->finite_only);
+    upload(up, host, device, (struct matrix){0}, up->finite_only);
+}
+
+void matrix_upload_and_keep(struct matrix_stream *up, struct matrix host, struct matrix device,
+                            struct matrix copy) {
+    upload(up, host, device, copy, up->finite_only);
 }
 
 void matrix_download(struct matrix_stream *down, struct matrix device, struct matrix host) {
@@ -121,7 +131,8 @@ static struct matrix words_at(uint64_t address, int64_t bytes) {
 
 void matrix_upload_bytes(struct matrix_stream *up, const void *host, device_address device,
                          int64_t bytes) {
-    upload(up, words_at((uintptr_t)host, bytes), words_at(device, bytes), false);
+    upload(up, words_at((uintptr_t)host, bytes), words_at(device, bytes), (struct matrix){0},
+           false);
 }
 
 void matrix_download_bytes(struct matrix_stream *down, device_address device, void *host,

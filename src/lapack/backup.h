@@ -1,0 +1,15 @@
+/* A copy on the host of a matrix whose results the CPU could not take over halfway. If the GPU
+ * fails, the matrix is put back and the whole call is forwarded. */
+#ifndef GPUBLAS_BACKUP_H
+#define GPUBLAS_BACKUP_H
+
+#include "src/matrix/matrix.h"
+
+/* Makes room, seen in the same way as `host`, for matrix_upload_and_keep to fill. Its address is
+ * zero if there is none. The device matrix `unused` is overwritten. */
+struct matrix backup_open(struct matrix_stream *up, struct matrix host, struct matrix unused);
+
+/* Takes one whose address is zero too. */
+void backup_close(struct matrix backup);
+
+#endif

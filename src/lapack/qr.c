@@ -1,0 +1,146 @@
+/* A = Q * R. An LQ factorisation is that of the adjoint. */
+#include "qr.h"
+
+#include "backup.h"
+#include "blocking.h"
+#include "on_cpu.h"
+#include "resume.h"
+#include "src/base/finite.h"
+#include "src/cpu/lapack.h"
+
+enum {
+    NARROW_WIDTH = SCALE_DOWN == 1 ? 128 : QR_LEAST_WIDTH,
+    NARROW_COLUMNS = 4096 / SCALE_DOWN, /* the last, whose updates take less time than a panel */
+    WIDEST_FROM = 12288 / SCALE_DOWN,
+};
+
+int64_t qr_panel_width(int64_t reflectors) {
+    return NARROW_WIDTH * (reflectors < WIDEST_FROM ? 2 : 4);
+}
+
+static struct blocking panel_widths(const struct factor *factor) {
+    int64_t steps = diagonal_length(factor), wide = qr_panel_width(steps);
+    int64_t narrow_from = round_up(max64(steps - NARROW_COLUMNS, 0), wide);
+    return (struct blocking){.wide = narrow_from ? wide : NARROW_WIDTH, NARROW_WIDTH, narrow_from};
+}
+
+static struct householder_work *work_of(struct factor *factor, const struct matrix_stream *stream) {
+    return &factor->work[stream == &factor->urgent];
+}
+
+static void allocate(struct factor *factor, struct arena *arena) {
+    struct matrix a = factor->host;
+    int64_t steps = diagonal_length(factor), wide = min64(factor->blocking.wide, steps);
+    int64_t slab = steps < a.cols ? a.cols : factor->blocking.widest_slab;
+    int64_t cols = max64(min64(min64(slab, factor->blocking.window), a.cols), factor->call->nrhs);
+    factor->tau = arena_matrix(arena, a.type, steps, 1);
+    factor->triangles = arena_matrix(arena, a.type, wide, steps);
+    factor->work[0] = arena_householder(arena, &factor->capacity, a.type, a.rows, cols, wide);
+    factor->work[1] = arena_householder(arena, &factor->capacity, a.type, a.rows, wide, wide);
+    factor->run.scratch = work_of(factor, &factor->run)->scratch;
+    factor->urgent.scratch = work_of(factor, &factor->urgent)->scratch;
+}
+
+static struct reflectors panel_of(const struct factor *factor, struct matrix l, struct range cols) {
+    return reflectors_in((struct reflectors){qr_view(l), factor->tau.address}, cols);
+}
+
+static void panel(struct factor *factor, struct range cols) {
+    struct matrix_stream *urgent = &factor->urgent;
+    struct reflectors q = panel_of(factor, factor->device, cols);
+    householder_factor(urgent, work_of(factor, urgent), q.v, q.tau);
+    if (cols.end < factor->host.cols || factor->call->nrhs)
+        householder_triangle(urgent, work_of(factor, urgent), q, cols_of(factor->triangles, cols));
+}
+
+static void apply_panel(struct factor *factor, struct matrix_stream *stream, struct matrix l,
+                        struct range cols, enum reflection how, struct matrix c) {
+    householder_apply_block(stream, work_of(factor, stream), panel_of(factor, l, cols).v,
+                            cols_of(factor->triangles, cols), how,
+                            rows_of(c, rows_from(c, cols.begin)));
+}
+
+/* [A12; A22] -= V * T^H * V^H * [A12; A22] */
+static void update(struct factor *factor, struct matrix_stream *stream, struct matrix l,
+                   struct range done, struct range cols) {
+    FOR_EACH (panel, one, factor, done)
+        apply_panel(factor, stream, l, one, BY_Q_ADJOINT, cols_of(qr_view(factor->device), cols));
+}
+
+void qr_apply(struct factor *factor, enum reflection how, struct matrix c) {
+    int64_t steps = diagonal_length(factor), wide = factor->blocking.wide;
+    int64_t turn = min64(factor->blocking.narrow_from, steps);
+    struct range parts[2] = {{0, turn}, {turn, steps}}, cols;
+    for (int i = 0; i < 2; i++) {
+        bool narrow = i != (how == BY_Q);
+        while (
+            next_piece(&parts[narrow], narrow ? factor->blocking.narrow : wide, how == BY_Q, &cols))
+            apply_panel(factor, &factor->run, factor->device, cols, how, c);
+    }
+}
+
+/* The columns that have not arrived are as the caller gave them. */
+static void resume(struct factor *factor, struct blas *blas, int64_t done, int64_t rows_end) {
+    (void)rows_end;
+    struct matrix a = factor->host, rest = cols_of(a, (struct range){done, a.cols});
+    if (is_empty(rest))
+        return;
+    struct lapack_call product = part_of_call(factor, LAPACK_ORMQR, rest);
+    product.k = min64(done, a.rows);
+    product.transposed = true;
+    product.b = product.a;
+    product.ldb = product.lda;
+    product.a = factor->call->a;
+    product.tau = factor->call->tau;
+    lapack_on_cpu(blas, &product);
+    if (done >= a.rows)
+        return;
+
+    struct lapack_call call = part_of_call(factor, LAPACK_GEQRF, rows_of(rest, rows_from(a, done)));
+    call.tau = (char *)factor->call->tau + done * element_bytes(a.type);
+    lapack_on_cpu(blas, &call);
+}
+
+struct factor qr_factor(struct lapack_call *call, bool of_adjoint) {
+    static const struct factor_method method = {panel_widths, panel, update, resume,
+                                                .allocate = allocate};
+    struct matrix a = host_matrix(call->type, call->a, call->m, call->n, call->lda);
+    return (struct factor){&method, call, of_adjoint ? transposed(a) : a};
+}
+
+static int64_t plan(struct task *task, struct gpu_capacity capacity) {
+    struct qr_task *self = (struct qr_task *)task;
+    struct lapack_call *call = self->head.call;
+    struct arena arena = {0};
+    self->factor = qr_factor(call, call->operation == LAPACK_GELQF);
+    self->factor.backed_up = self->factor.host.transposed || !columns_arrive_whole(&self->factor);
+    return factor_plan(&self->factor, &arena, capacity) ? arena.used : 0;
+}
+
+enum reason qr_task_run(struct task *task, struct queue *queue) {
+    struct factor *factor = &((struct qr_task *)task)->factor;
+    if (!factor_start(factor, &(struct arena){queue_workspace(queue).memory}, queue))
+        return REASON_MEMORY;
+    factor_submit(factor);
+    return REASON_NONE;
+}
+
+bool qr_task_close(struct qr_task *task, const struct progress *progress, bool kept) {
+    struct factor *factor = &task->factor;
+    kept = kept && factor->backup.address && !progress->failed;
+    if (!kept && progress->downloads > 0)
+        cpu_copy(factor->backup, factor->host);
+    backup_close(factor->backup);
+    return kept;
+}
+
+static bool finish(struct task *task, const struct progress *progress) {
+    struct qr_task *self = (struct qr_task *)task;
+    bool computed = self->factor.backed_up ? qr_task_close(self, progress, true)
+                                           : factor_finish(&self->factor, task->blas, progress);
+    task->exceptions = computed ? (int)exceptions_from_finite(progress->findings) : 0;
+    return computed;
+}
+
+const struct lapack_kind qr_kind = {{qr_cpu_seconds, qr_gpu_seconds, plan, qr_task_run, finish},
+                                    sizeof(struct qr_task)};
