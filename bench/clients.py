@@ -88,6 +88,9 @@ def time_solvers(module: str) -> dict[str, float]:
         lower = np.asarray(result).T if module == "scipy" else np.asarray(result)
         return close(lower @ (x @ lower), positive @ x)
 
+    def is_qr(result: Any) -> bool:
+        return close(np.asarray(result[0]) @ (np.asarray(result[1]) @ x), a @ x)
+
     calls: dict[str, tuple[Callable[[], Any], Callable[[Any], bool]]] = {
         "inv(a)": (lambda: linalg.inv(given_a), lambda y: close(a @ (np.asarray(y) @ x), x)),
         "solve(a, b)": (
@@ -95,6 +98,7 @@ def time_solvers(module: str) -> dict[str, float]:
             lambda y: close(a @ (np.asarray(y) @ x), b @ x),
         ),
         "cholesky(a)": (lambda: linalg.cholesky(given_positive), is_factor),
+        "qr(a)": (lambda: linalg.qr(given_a), is_qr),
     }
     times = {}
     for name, (compute, is_right) in calls.items():

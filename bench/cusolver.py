@@ -30,22 +30,10 @@ class Cusolver:
         require(self.cublas.cublasCreate_v2(byref(self.cublas_handle)))
 
 
-class DeviceProblem:
-    """PyTorch holds the device's copies, and its copy_ is cudaMemcpy."""
-
-    def __init__(self, cusolver: Cusolver, problem: Problem) -> None:
-        self.cusolver, self.problem, torch = cusolver, problem, cusolver.torch
-        case, ld = problem.case, leading_dimension(problem.a)
-        self.host_a, self.host_b = (
-            torch.from_numpy(np.lib.stride_tricks.as_strided(x.T, (case.n, ld)))
-            for x in (problem.a, problem.b)
-        )
-        self.a = torch.empty_like(self.host_a, device="cuda")
-        self.b = torch.empty_like(self.a) if problem.solves or "w" in problem.letters else self.a
-        self.pivots = torch.from_numpy(problem.pivots).cuda().long()
-        self.info = torch.zeros(1, dtype=torch.int32, device="cuda")
-        steps = {"gesv": "getrf getrs", "posv": "potrf potrs", "getri": "identity getrs"}
-        self.steps = [self.step(one) for one in steps.get(case.operation, case.operation).split()]
+class Workspaces:
+    def __init__(self, cusolver: Cusolver) -> None:
+        self.cusolver = cusolver
+        self.info = cusolver.torch.zeros(1, dtype=cusolver.torch.int32, device="cuda")
 
     def with_workspace(self, name: str, arguments: list[Any], more: list[Any]) -> Callable[[], int]:
         library, device_bytes, host_bytes = self.cusolver.library, c_size_t(), c_size_t()
@@ -58,6 +46,29 @@ class DeviceProblem:
 
     def bytes(self, count: int) -> Any:
         return self.cusolver.torch.empty(count + 1, dtype=self.cusolver.torch.uint8, device="cuda")
+
+    def run(self, steps: list[Callable[[], int]]) -> int:
+        for step in steps:
+            require(step())
+        return int(self.info.item())
+
+
+class DeviceProblem(Workspaces):
+    """PyTorch holds the device's copies, and its copy_ is cudaMemcpy."""
+
+    def __init__(self, cusolver: Cusolver, problem: Problem) -> None:
+        super().__init__(cusolver)
+        self.problem, torch = problem, cusolver.torch
+        case, ld = problem.case, leading_dimension(problem.a)
+        self.host_a, self.host_b = (
+            torch.from_numpy(np.lib.stride_tricks.as_strided(x.T, (case.n, ld)))
+            for x in (problem.a, problem.b)
+        )
+        self.a = torch.empty_like(self.host_a, device="cuda")
+        self.b = torch.empty_like(self.a) if problem.solves or "w" in problem.letters else self.a
+        self.pivots = torch.from_numpy(problem.pivots).cuda().long()
+        steps = {"gesv": "getrf getrs", "posv": "potrf potrs", "getri": "identity getrs"}
+        self.steps = [self.step(one) for one in steps.get(case.operation, case.operation).split()]
 
     def step(self, operation: str) -> Callable[[], int]:
         case, cusolver = self.problem.case, self.cusolver
@@ -93,9 +104,7 @@ class DeviceProblem:
             self.b.copy_(self.host_b)
 
     def compute(self) -> None:
-        for step in self.steps:
-            require(step())
-        self.problem.info[0] = self.info.item()
+        self.problem.info[0] = self.run(self.steps)
 
     def download(self) -> None:
         if self.problem.overwrites_a:

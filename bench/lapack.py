@@ -18,7 +18,9 @@ from harness import (
     seconds_of,
     wait_until_idle,
 )
-from problems import OPERATIONS, Case, Problem
+from problems import OPERATIONS, QR_FLOPS, Case, Problem
+from qr_cusolver import DeviceQrProblem
+from qr_problems import QrProblem
 
 COLUMNS = ["gpublas", "OpenBLAS", "MKL", "cuSOLVER with copies", "cuSOLVER resident"]
 SIZES = "1024,2048,4096,8192,16384"
@@ -29,6 +31,10 @@ DEFAULT_CASES += [
     for kind in "dszc"
     for operation in OPERATIONS
     if kind + operation not in ("dgetrf", "dpotrf")
+]
+QR_CASES = [f"dgeqrf:{SIZES},4001,65536x512,1000000x100,512x65536", "dgels:65536x512"]
+QR_CASES += [
+    kind + operation for kind in "dszc" for operation in QR_FLOPS if kind + operation != "dgeqrf"
 ]
 
 
@@ -65,7 +71,7 @@ def sample_until(seconds: float, sample: Callable[[], float]) -> list[float]:
     return samples
 
 
-def time_library(problem: Problem, who: str, library: ctypes.CDLL) -> float | None:
+def time_library(problem: Problem | QrProblem, who: str, library: ctypes.CDLL) -> float | None:
     try:
         call = problem.through(library, problem.case.operation, problem.a)
     except AttributeError:
@@ -80,8 +86,13 @@ def time_library(problem: Problem, who: str, library: ctypes.CDLL) -> float | No
     return 1e3 * statistics.median(samples)
 
 
-def time_cusolver(problem: Problem, cusolver: Cusolver) -> tuple[float, float]:
-    device, resident = DeviceProblem(cusolver, problem), []
+def time_cusolver(problem: Problem | QrProblem, cusolver: Cusolver) -> tuple[float, float]:
+    device = (
+        DeviceProblem(cusolver, problem)
+        if isinstance(problem, Problem)
+        else DeviceQrProblem(cusolver, problem)
+    )
+    resident = []
 
     def sample() -> float:
         problem.reset()
@@ -98,11 +109,13 @@ def time_cusolver(problem: Problem, cusolver: Cusolver) -> tuple[float, float]:
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("cases", nargs="*", default=DEFAULT_CASES, help=Case.parse.__doc__)
+    parser.add_argument("cases", nargs="*", help=Case.parse.__doc__)
+    parser.add_argument("--qr", action="store_true", help="the default cases are those of QR")
     parser.add_argument("--peers", default="OpenBLAS,MKL,cuSOLVER", help="or fewer, or none")
     parser.add_argument("--cpu-limit", type=float, default=4e11, help="most flops for a CPU peer")
     parser.add_argument("--csv", default=os.devnull, help="also write the times here, for plot.py")
     arguments = parser.parse_args()
+    cases = arguments.cases or (QR_CASES if arguments.qr else DEFAULT_CASES)
 
     load_openblas_and_gpublas(arguments.library)
     libraries: dict[str, ctypes.CDLL] = {"gpublas": Gpublas(os.path.abspath(arguments.library))}
@@ -116,13 +129,13 @@ def main() -> None:
     with open(arguments.csv, "w", newline="", encoding="utf-8", buffering=1) as file:
         table = csv.writer(file)
         table.writerow(["routine", "n", "notes", *COLUMNS])
-        for case in (case for text in arguments.cases for case in Case.parse(text)):
-            problem = Problem(case, libraries["gpublas"])
+        for case in (case for text in cases for case in Case.parse(text)):
+            problem = (QrProblem if case.operation in QR_FLOPS else Problem)(case, libraries["gpublas"])
             times: dict[str, float | None] = dict.fromkeys(COLUMNS)
             for who, library in libraries.items():
                 if who == "gpublas" or case.flops <= arguments.cpu_limit:
                     times[who] = time_library(problem, who, library)
-            if cusolver:
+            if cusolver and "lq" not in case.operation:
                 times[COLUMNS[3]], times[COLUMNS[4]] = time_cusolver(problem, cusolver)
             problem.close()
 

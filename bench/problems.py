@@ -21,6 +21,8 @@ OPERATIONS = {
     "trtrs": ("uNNnnAB", 1),
     "trtri": ("uNnA", 1 / 3),
 }
+QR_FLOPS = {"geqrf": 4 / 3, "orgqr": 4 / 3, "ormqr": 2, "gels": 13 / 3}
+QR_FLOPS |= {"gelqf": 4 / 3, "orglq": 4 / 3, "ormlq": 2}
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,17 @@ class Case:
     n: int
     upper: bool = False
     padded: bool = False
+    rows: int = 0  # of a matrix for QR that is not square
 
     @staticmethod
     def parse(text: str) -> list["Case"]:
-        """As in dgetrf:1024,4001 or zpotri:4096U. U asks for upper storage, and P for padding."""
+        """As in dgetrf:1024,4001, zpotri:4096U or dgeqrf:65536x512. U is upper, and P padded."""
         routine, _, sizes = text.partition(":")
-        found = re.findall(r"(\d+)(U?)(P?)", sizes or "4096")
-        return [Case(routine[0], routine[1:], int(n), bool(u), bool(p)) for n, u, p in found]
+        found = re.findall(r"(?:(\d+)x)?(\d+)(U?)(P?)", sizes or "4096")
+        return [
+            Case(routine[0], routine[1:], int(n), bool(u), bool(p), int(rows or 0))
+            for rows, n, u, p in found
+        ]
 
     @property
     def routine(self) -> str:
@@ -46,19 +52,24 @@ class Case:
 
     @property
     def notes(self) -> str:
-        return ", ".join(["odd"] * (self.n % 2) + ["upper"] * self.upper + ["padded"] * self.padded)
+        notes = ["odd"] * (self.n % 2) + ["upper"] * self.upper + ["padded"] * self.padded
+        return ", ".join([f"by {self.rows}"] * (self.rows > 0) + notes)
 
     @property
     def flops(self) -> float:
-        return OPERATIONS[self.operation][1] * self.n**3 * (4 if self.kind in "cz" else 1)
+        shorter, longer = sorted((self.n, self.rows or self.n))
+        share = QR_FLOPS.get(self.operation) or OPERATIONS[self.operation][1]
+        return share * shorter**2 * (3 * longer - shorter) / 2 * (4 if self.kind in "cz" else 1)
 
 
 def copy(to: Array, source: Array) -> None:
+    step = max(1, 2**20 // len(to))
+
     def some(first: int) -> None:
-        to[:, first : first + 256] = source[:, first : first + 256]
+        to[:, first : first + step] = source[:, first : first + step]
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(some, range(0, to.shape[1], 256)))
+        list(pool.map(some, range(0, to.shape[1], step)))
 
 
 def triangle_times(matrix: Array, vector: Array, upper: bool, diagonal: bool = True) -> Array:

@@ -1,0 +1,66 @@
+"""QR by cuSOLVER. It has no LQ routines, and its gels here is geqrf, ormqr and cuBLAS's trsm."""
+
+from collections.abc import Callable
+from ctypes import byref, c_int, c_int64, c_void_p
+
+from cusolver import DATA_TYPES, Cusolver, Workspaces, address
+from harness import leading_dimension, np
+from peers import require
+from qr_problems import QrProblem
+
+
+class DeviceQrProblem(Workspaces):
+    def __init__(self, cusolver: Cusolver, problem: QrProblem) -> None:
+        super().__init__(cusolver)
+        self.problem, torch = problem, cusolver.torch
+        self.host_a, self.host_b = (
+            torch.from_numpy(
+                np.lib.stride_tricks.as_strided(x.T, (x.shape[1], leading_dimension(x)))
+            )
+            for x in (problem.a, problem.b)
+        )
+        self.a = torch.empty_like(self.host_a, device="cuda")
+        self.b = torch.empty_like(self.host_b, device="cuda") if problem.solves else self.a
+        self.tau = torch.from_numpy(problem.tau).cuda()
+        operation = problem.case.operation
+        steps = ["geqrf", "ormqr", "trsm"] if operation == "gels" else [operation]
+        self.steps = [self.step(one) for one in steps]
+
+    def step(self, operation: str) -> Callable[[], int]:
+        problem, cusolver, case = self.problem, self.cusolver, self.problem.case
+        kind, is_complex, tau = DATA_TYPES[case.kind], case.kind in "cz", address(self.tau)
+        a, b = (address(self.a), self.a.shape[1]), (address(self.b), self.b.shape[1])
+        if operation == "geqrf":
+            handles, sizes = (cusolver.handle, cusolver.options), map(c_int64, problem.a.shape)
+            arguments = [*handles, *sizes, kind, a[0], c_int64(a[1]), kind, tau, kind]
+            return self.with_workspace("cusolverDnXgeqrf", arguments, [])
+        if operation == "trsm":
+            trsm = cusolver.cublas[f"cublas{case.kind.upper()}trsm_v2"]
+            one = np.ones(1, problem.a.dtype).ctypes.data_as(c_void_p)
+            handle = cusolver.cublas_handle
+            return lambda: trsm(handle, 0, 1, 0, 0, case.n, problem.count, one, *a, *b)
+
+        adjoint = (1 + is_complex) * (case.operation == "gels")
+        arguments = [cusolver.handle, *problem.a.shape, problem.steps, *a, tau]
+        if operation == "ormqr":
+            arguments = [cusolver.handle, 0, adjoint, *problem.b.shape, problem.steps, *a, tau, *b]
+        name = f"cusolverDn{case.kind.upper()}{'un' if is_complex else 'or'}{operation[2:]}"
+        count = c_int()
+        require(cusolver.library[name + "_bufferSize"](*arguments, byref(count)))
+        work = self.bytes(count.value * problem.a.itemsize)
+        return lambda: cusolver.library[name](*arguments, address(work), count, address(self.info))
+
+    def upload(self) -> None:
+        self.a.copy_(self.host_a)
+        if self.problem.solves:
+            self.b.copy_(self.host_b)
+
+    def compute(self) -> None:
+        self.problem.info[0] = self.run(self.steps)
+
+    def download(self) -> None:
+        if self.problem.overwrites_a:
+            self.host_a.copy_(self.a)
+        if self.problem.solves:
+            self.host_b.copy_(self.b)
+        self.problem.tau[:] = self.tau.cpu().numpy()
