@@ -5,7 +5,7 @@
 /* Fitted to bench/routing on Xeon hosts with an H200. */
 #define MEMBER_SECONDS 20e-6 /* driver calls for each member of a batch, or each slab */
 #define WAKE_SECONDS 40e-6   /* until the copy threads are all at work */
-#define SOLVE_SECONDS 40e-6  /* for each SOLVE_ORDER unknowns, one after another */
+#define SOLVE_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
 #define ISSUE_SECONDS 50e-6  /* of the agent, for the shortest call */
 #define THREAD_COPY_RATE 5e9
 #define HOST_COPY_RATE 70e9
