@@ -10,7 +10,7 @@
 #include "src/cpu/load.h"
 #include "xerbla.h"
 
-_Static_assert((int)ROUTINE_passed < (int)REPORT_ROUTINES, "the summary has a row for each");
+_Static_assert((int)ROUTINE_passed < (int)LEDGER_ROUTINES, "the summary has a row for each");
 
 /* Below this many real multiplications even one core is done before the GPU could answer. */
 enum { SMALL_VOLUME = 1 << 21, SMALL_SIZE = 1 << 20 };
@@ -35,9 +35,9 @@ __attribute__((noinline)) static struct binding *bind(unsigned number, struct ca
                             .is_lapack = is_lapack};
     int saved_errno = errno;
     const struct settings *asked = settings();
-    unseen_below = asked->log != LOG_OFF || asked->mode == MODE_GPU ? 0
-                   : asked->mode == MODE_CPU                        ? UINT64_MAX
-                                                                    : SMALL_VOLUME;
+    unseen_below = asked->watched || asked->mode == MODE_GPU ? 0
+                   : asked->mode == MODE_CPU                 ? UINT64_MAX
+                                                             : SMALL_VOLUME;
     struct binding *binding = binding_make(&bindings[number], &wanted, caller);
     errno = saved_errno;
     if (!binding->function && !wanted.computable)

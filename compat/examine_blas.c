@@ -44,8 +44,8 @@ static void compute_on_cpu(const struct call *call, int64_t count, struct blas *
 void *examine_blas(const struct symbol *symbol, const struct call *call, struct frame *frame,
                    struct binding *binding) {
     const struct routine *routine = call->routine;
-    bool logged = settings()->log != LOG_OFF;
-    int64_t started = logged ? report_clock() : 0;
+    bool logged = settings()->watched;
+    int64_t started = logged ? report_begin() : 0;
 
     struct product_group only;
     struct arguments given;
@@ -75,11 +75,13 @@ void *examine_blas(const struct symbol *symbol, const struct call *call, struct 
         compute_on_cpu(call, batch.count, &binding->blas);
 
     if (logged)
-        report_call(&(struct call_record){(int)(routine - routines), routine->name, given.m,
-                                          given.n, given.k, "k",
-                                          routine->operation >= OP_BATCH ? members : 0,
-                                          groups && !invalid ? batch_flops(&batch) : 0,
-                                          report_clock() - started, outcome.reason});
+        report_call(
+            &(struct call_record){routine->name,
+                                  {routine - routines, given.m, given.n, given.k, THIRD_K,
+                                   routine->operation >= OP_BATCH ? members : 0, outcome.reason},
+                                  groups && !invalid ? batch_flops(&batch) : 0,
+                                  outcome.cpu_seconds,
+                                  started});
     if (groups != &only)
         free(groups);
     if (invalid && !next)

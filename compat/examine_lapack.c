@@ -134,18 +134,23 @@ static bool read_order(struct reader *reader, const char *letters, bool *row_maj
 }
 
 static void log_call(const struct routine *routine, const struct lapack_call *call,
-                     enum reason reason, int64_t started) {
-    const char *third = lapack_has(call, 'r') ? "nrhs" : lapack_has(call, 'k') ? "k" : NULL;
+                     struct outcome outcome, int64_t started) {
+    enum third_size third = lapack_has(call, 'r')   ? THIRD_NRHS
+                            : lapack_has(call, 'k') ? THIRD_K
+                                                    : THIRD_NONE;
     report_call(&(struct call_record){
-        (int)(routine - routines), routine->name, call->m, call->n, call->nrhs + call->k, third, 0,
-        reason == REASON_INVALID ? 0 : lapack_flops(call), report_clock() - started, reason});
+        routine->name,
+        {routine - routines, call->m, call->n, call->nrhs + call->k, third, 0, outcome.reason},
+        outcome.reason == REASON_INVALID ? 0 : lapack_flops(call),
+        outcome.cpu_seconds,
+        started});
 }
 
 void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct binding *binding) {
     const struct routine *routine = &routines[symbol->routine];
     const struct lapack_signature *signature = &lapack_signatures[routine->lapack];
-    bool logged = settings()->log != LOG_OFF, is_c = symbol->form >= FORM_LAPACKE, row_major;
-    int64_t started = logged ? report_clock() : 0;
+    bool logged = settings()->watched, is_c = symbol->form >= FORM_LAPACKE, row_major;
+    int64_t started = logged ? report_begin() : 0;
 
     struct lapack_call call = {routine->lapack, routine->type,
                                .pivots.bytes = integer_bytes(symbol, binding)};
@@ -181,6 +186,6 @@ void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct bi
         replay(frame, reader.words + (is_c ? 0 : lapack_flag_count(signature)), binding->function,
                binding->extent, key);
     if (logged)
-        log_call(routine, &call, outcome.reason, started);
+        log_call(routine, &call, outcome, started);
     return jumps ? binding->function : NULL;
 }

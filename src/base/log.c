@@ -55,7 +55,15 @@ void log_note(const char *format, ...) {
     va_end(arguments);
 }
 
-static int open_log(const char *pattern) {
+void log_line(FILE *file, const char *format, ...) {
+    char line[LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    fwrite(line, 1, format_line(line, format, arguments), file);
+    va_end(arguments);
+}
+
+int log_open(const char *pattern, int flags) {
     /* On the stack, because a call may be left by longjmp. Each %p grows by up to 9 digits. */
     size_t room = strnlen(pattern, PATH_MAX) + 1;
     for (const char *at = pattern; room < PATH_MAX && (at = strstr(at, "%p")); at++)
@@ -74,14 +82,14 @@ static int open_log(const char *pattern) {
         }
     }
     *end = '\0';
-    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0666);
 }
 
 /* The file is opened for each write: programs close descriptors they do not know, and fork. */
 void log_write(const char *text, size_t count) {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     const char *pattern = settings()->log_file;
-    int file = pattern ? open_log(pattern) : -1;
+    int file = pattern ? log_open(pattern, 0) : -1;
     if (pattern && file < 0 && !atomic_flag_test_and_set(&warned))
         log_warning("GPUBLAS_LOG_FILE=%s is ignored (%s): it takes the path of a file that can be "
                     "written",

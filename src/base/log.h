@@ -2,7 +2,7 @@
 #ifndef GPUBLAS_LOG_H
 #define GPUBLAS_LOG_H
 
-#include <stddef.h>
+#include <stdio.h>
 
 /* Something is wrong: goes to standard error whatever the settings. */
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -12,5 +12,11 @@ void log_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Whole lines for the log. Even no text creates the log's file. */
 void log_write(const char *text, size_t count);
+
+/* A line of the same form, for a stream. */
+void log_line(FILE *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Opens a file to append to, with further flags of open's. %p in the pattern is the process id. */
+int log_open(const char *pattern, int flags);
 
 #endif

@@ -1,25 +1,30 @@
-/* What GPUBLAS_LOG shows: a line for each call, or a table at exit. */
+/* Tells of a call: in the log, in this process's summary, and in the ledger of gpublas run. */
 #ifndef GPUBLAS_REPORT_H
 #define GPUBLAS_REPORT_H
 
-#include <stdint.h>
+#include <stdio.h>
 
-#include "reason.h"
-
-enum { REPORT_ROUTINES = 256 };
-
-struct call_record {
-    int routine; /* a small number that stands for the name */
-    const char *name;
-    int64_t m, n, k;
-    const char *k_name; /* NULL if the routine has no third size */
-    int64_t batch;      /* 0 unless it is one */
-    double flops;
-    int64_t nanoseconds;
-    enum reason reason;
-};
+#include "ledger.h"
 
 int64_t report_clock(void);
-void report_call(const struct call_record *call);
+
+/* Only if settings()->watched. The first gives the record's `started`, and the second fills in its
+ * `ended`. A longjmp may come between them. */
+int64_t report_begin(void);
+void report_call(struct call_record *call);
+
+void report_obstacle(const struct obstacle *obstacle);
+
+/* The table of routines. */
+void report_print_routines(FILE *file, const struct figures *figures);
+
+/* "k", "nrhs", or NULL. */
+const char *report_third_name(const struct call_shape *shape);
+
+/* Such as "m=3 n=4 k=5". */
+struct sizes_text {
+    char text[80];
+};
+struct sizes_text report_sizes(const struct call_shape *shape);
 
 #endif

@@ -1,16 +1,21 @@
 #include "settings.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
+#include "hash.h"
 #include "log.h"
 #include "range.h"
+#include "spelling.h"
 
+#define PREFIX "GPUBLAS_"
 #define SPACES " \t\r\n"
 #define DIGITS "0123456789"
 
@@ -19,6 +24,18 @@ const char *const agent_words[] = {"shared", "private", NULL};
 const char *const log_words[] = {"off", "summary", "calls", NULL};
 
 static struct settings values;
+
+/* Hashes of the mistakes found, as they are passed on in GPUBLAS_WARNED. */
+static char mistakes[512];
+
+static bool is_new_mistake(uint64_t hash) {
+    char mark[12];
+    snprintf(mark, sizeof mark, "%08" PRIx32 ",", (uint32_t)hash);
+    size_t used = strlen(mistakes);
+    snprintf(mistakes + used, sizeof mistakes - used, "%s", mark);
+    const char *warned = secure_getenv("GPUBLAS_WARNED");
+    return !warned || !strstr(warned, mark);
+}
 
 /* A copy without outer spaces; NULL if nothing is left, or if the program is setuid. */
 static char *text_of(const char *name) {
@@ -41,7 +58,8 @@ static int64_t read_value(const char *name, parser *parse, const void *context, 
     int64_t value = text ? parse(text, context) : -1;
     bool means_default =
         !text || (accepted && strcasecmp(text, "auto") == 0 && context != log_words);
-    if (value < 0 && !means_default && accepted)
+    if (value < 0 && !means_default && accepted &&
+        is_new_mistake(hash_text(hash_text(0, name), text)))
         log_warning("%s=%s is ignored: it takes %s", name, text, accepted);
     free(text);
     return value < 0 ? fallback : value;
@@ -109,11 +127,46 @@ static const char *absolute_log_path(void) {
     return path;
 }
 
+bool is_our_variable(const char *name) {
+    return strncasecmp(name, PREFIX, strlen(PREFIX)) == 0;
+}
+
+static bool is_among(const char *text, size_t count, const char *const *words) {
+    while (*words && !(strlen(*words) == count && memcmp(text, *words, count) == 0))
+        words++;
+    return *words;
+}
+
+static void check_spelling(const char *variable) {
+    static const char *const documented[] = {"MODE",    "LOG",   "LOG_FILE", "DEVICE", "MEMORY",
+                                             "THREADS", "AGENT", "BLAS",     NULL};
+    static const char *const internal[] = {"LEDGER", "WARNED", "TEST_KERNELS", NULL};
+    /* Module systems and build scripts say with these where a package is. */
+    static const char *const conventional[] = {"ROOT",    "HOME", "DIR",     "PREFIX",
+                                               "VERSION", "INC",  "INCLUDE", "LIB",
+                                               "LIBDIR",  "LIBS", "CFLAGS",  NULL};
+    const char *name = variable + strlen(PREFIX);
+    size_t count = strcspn(name, "=");
+    bool known = strncmp(variable, PREFIX, strlen(PREFIX)) == 0 &&
+                 (is_among(name, count, documented) || is_among(name, count, internal) ||
+                  is_among(name, count, conventional));
+    if (!known && is_new_mistake(hash_text(0, variable)))
+        log_warning("%.*s is ignored: there is no such setting. Did you mean " PREFIX "%s?",
+                    (int)min64(strlen(PREFIX) + count, 200), variable,
+                    nearest_word(name, count, documented));
+}
+
 static void read_settings(void) {
+    for (char **variable = environ; variable && *variable; variable++)
+        if (is_our_variable(*variable) && !getauxval(AT_SECURE))
+            check_spelling(*variable);
+
     static const char *const kernel_words[] = {"auto", "portable", NULL};
     values.mode = read_value("GPUBLAS_MODE", parse_word, mode_words, MODE_AUTO, "auto, gpu or cpu");
     values.log = read_value("GPUBLAS_LOG", parse_word, log_words, LOG_OFF, "off, summary or calls");
     values.log_file = absolute_log_path();
+    values.ledger = text_of("GPUBLAS_LEDGER");
+    values.watched = values.log != LOG_OFF || values.ledger;
     values.blas = text_of("GPUBLAS_BLAS");
     values.device = (int)read_value("GPUBLAS_DEVICE", parse_integer, &(struct range){0, INT_MAX},
                                     -1, "the index of a GPU, from 0");
@@ -146,4 +199,10 @@ const struct settings *settings(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
     return &values;
+}
+
+void settings_warn_for_job(void) {
+    settings();
+    if (*mistakes)
+        setenv("GPUBLAS_WARNED", mistakes, 1);
 }

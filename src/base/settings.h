@@ -18,6 +18,10 @@ struct settings {
     int64_t memory;              /* 0 to choose */
     int threads;                 /* 0 to choose */
     bool private_agent, portable_kernels;
+    bool watched; /* by the log or by gpublas run: every call is reported */
+
+    /* Set by gpublas run. */
+    const char *ledger; /* the path of the job's, or NULL */
 
     /* Set by others. */
     int blas_threads; /* 0 if not set */
@@ -27,5 +31,11 @@ struct settings {
 };
 
 const struct settings *settings(void);
+
+/* Reads the settings, and keeps this process's children from warning of the same mistakes. */
+void settings_warn_for_job(void);
+
+/* Whether a name begins with GPUBLAS_, in any letter case. */
+bool is_our_variable(const char *name);
 
 #endif

@@ -7,6 +7,7 @@
 #include "command.h"
 #include "src/base/log.h"
 #include "src/base/report.h"
+#include "src/base/settings.h"
 #include "src/cpu/provider.h"
 #include "trial.h"
 
@@ -56,6 +57,7 @@ static double measure(const struct subject *subject, int64_t n, char *memory, st
 
 int command_bench(void) {
     setenv("GPUBLAS_MODE", "gpu", 1);
+    settings_warn_for_job(); /* a LAPACK's inner calls reach the library, which reads them too */
     setbuf(stdout, NULL);
     struct blas blas;
     const char *path = system_blas(&blas);

@@ -1,12 +1,29 @@
-/* The sizes from which auto mode sends a LAPACK call to the GPU. */
+/* The sizes from which auto mode sends a call to the GPU. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "command.h"
 #include "src/lapack/call.h"
+#include "src/level3/cost.h"
 #include "src/route/route.h"
 
 enum { SIZE_STEP = 16, LARGEST_SIZE = 1 << 16 };
+
+#define LAPACK(NAME, ...) LAPACK_##NAME,
+#define CPU_LAPACK(...)
+static const enum lapack_operation caught[] = {
+#include "src/base/lapack.def"
+};
+
+struct product_group square_gemm(enum element_type type, int64_t n) {
+    return (struct product_group){.members = 1,
+                                  .shape = {.size = {n, n},
+                                            .depth = n,
+                                            .terms = 1,
+                                            .operand = {{{.ld = n}, {.ld = n, .transposed = true}}},
+                                            .alpha = {1, 0},
+                                            .c = {.ld = n, .type = type}}};
+}
 
 struct lapack_call square_lapack(enum lapack_operation operation, enum element_type type,
                                  int64_t n) {
@@ -22,9 +39,21 @@ struct lapack_call square_lapack(enum lapack_operation operation, enum element_t
                                 .pivots.bytes = sizeof(int)};
 }
 
-/* Zero if there is none. */
-static int64_t break_even(enum lapack_operation operation, enum element_type type,
-                          const struct cpu_speed *cpu, const struct gpu_speed *gpu) {
+/* These give zero if there is none. */
+static int64_t gemm_break_even(enum element_type type, const struct cpu_speed *cpu,
+                               const struct gpu_speed *gpu) {
+    for (int64_t n = SIZE_STEP; n <= LARGEST_SIZE; n += SIZE_STEP) {
+        struct product_group group = square_gemm(type, n);
+        struct product_batch batch = {&group, 1};
+        if (model_cpu_seconds(&batch, cpu) >
+            model_gpu_seconds(&batch, cpu, gpu, route_memory_limit()))
+            return n;
+    }
+    return 0;
+}
+
+static int64_t lapack_break_even(enum lapack_operation operation, enum element_type type,
+                                 const struct cpu_speed *cpu, const struct gpu_speed *gpu) {
     for (int64_t n = SIZE_STEP; n <= LARGEST_SIZE; n += SIZE_STEP) {
         struct lapack_call call = square_lapack(operation, type, n);
         if (lapack_seconds_saved(&call, cpu, gpu, route_memory_limit()) > 0)
@@ -33,19 +62,39 @@ static int64_t break_even(enum lapack_operation operation, enum element_type typ
     return 0;
 }
 
-void print_lapack_break_even(const struct cpu_speed *cpu, const struct gpu_speed *gpu) {
-    printf("\n%-38s%8s%8s%8s%8s\n", "LAPACK, with n right-hand sides", "s", "d", "c", "z");
-#define LAPACK(NAME, ...) LAPACK_##NAME,
-#define CPU_LAPACK(...)
-    static const enum lapack_operation caught[] = {
-#include "src/base/lapack.def"
-    };
+static void print_size(int64_t n) {
+    printf(n ? "%8" PRId64 : "   never", n);
+}
+
+void print_break_even(const struct cpu_speed *cpu, const struct gpu_speed *gpu) {
+    printf("\n%-38s   sgemm   dgemm   cgemm   zgemm   hgemm\n", "In auto mode, n x n x n");
+    printf("%-38s", "  goes to the GPU from n =");
+    for (enum element_type type = TYPE_S; type <= TYPE_H; type++)
+        print_size(gemm_break_even(type, cpu, gpu));
+    printf("\n\n%-38s%8s%8s%8s%8s\n", "LAPACK, with n right-hand sides", "s", "d", "c", "z");
     for (size_t i = 0; i < sizeof caught / sizeof *caught; i++) {
         printf("  %-5s %-30s", lapack_signatures[caught[i]].name, "from n =");
-        for (enum element_type type = TYPE_S; type <= TYPE_Z; type++) {
-            int64_t n = break_even(caught[i], type, cpu, gpu);
-            printf(n ? "%8" PRId64 : "   never", n);
-        }
+        for (enum element_type type = TYPE_S; type <= TYPE_Z; type++)
+            print_size(lapack_break_even(caught[i], type, cpu, gpu));
         putchar('\n');
     }
+}
+
+static void write_size(struct json *json, enum element_type type, const char *stem, int64_t n) {
+    char name[16];
+    snprintf(name, sizeof name, "%c%s", "sdczh"[type], stem);
+    json_integer_if(json, name, n > 0, n);
+}
+
+void write_break_even(struct json *json, const struct cpu_speed *cpu, const struct gpu_speed *gpu) {
+    json_open(json, "break_even", '{');
+    for (enum element_type type = TYPE_S; type <= TYPE_H; type++)
+        write_size(json, type, "gemm", gemm_break_even(type, cpu, gpu));
+    for (size_t i = 0; i < sizeof caught / sizeof *caught; i++) {
+        const struct lapack_signature *signature = &lapack_signatures[caught[i]];
+        for (enum element_type type = TYPE_S; type <= TYPE_Z; type++)
+            write_size(json, type, type >= TYPE_C ? signature->complex_name : signature->name,
+                       lapack_break_even(caught[i], type, cpu, gpu));
+    }
+    json_close(json, '}');
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "json.h"
 #include "src/base/lapack_call.h"
 #include "src/cpu/blas.h"
 #include "src/gpu/protocol.h"
@@ -13,8 +14,9 @@
 
 enum { EXIT_USAGE = 2 };
 
-int command_run(char **program, bool report);
-int command_info(void);
+/* `json` is a file's name, or NULL. */
+int command_run(char **program, bool report, const char *json);
+int command_info(bool json);
 int command_bench(void);
 
 /* Puts the library into LD_PRELOAD, or says why it cannot. */
@@ -33,6 +35,8 @@ struct product_group square_gemm(enum element_type type, int64_t n);
 struct lapack_call square_lapack(enum lapack_operation operation, enum element_type type,
                                  int64_t n);
 
-void print_lapack_break_even(const struct cpu_speed *cpu, const struct gpu_speed *gpu);
+/* The sizes from which auto mode sends a call to the GPU. */
+void print_break_even(const struct cpu_speed *cpu, const struct gpu_speed *gpu);
+void write_break_even(struct json *json, const struct cpu_speed *cpu, const struct gpu_speed *gpu);
 
 #endif

@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <link.h>
 #include <stdio.h>
 
@@ -6,25 +5,12 @@
 #include "src/base/settings.h"
 #include "src/cpu/provider.h"
 #include "src/gpu/lane.h"
-#include "src/level3/cost.h"
 #include "src/route/route.h"
-
-enum { SIZE_STEP = 16, LARGEST_SIZE = 1 << 16 };
 
 const char *system_blas(struct blas *blas) {
     struct provider provider = provider_find("dgemm_", false);
     blas_init(blas, provider.library);
     return provider.function ? ((struct link_map *)provider.library)->l_name : NULL;
-}
-
-struct product_group square_gemm(enum element_type type, int64_t n) {
-    return (struct product_group){.members = 1,
-                                  .shape = {.size = {n, n},
-                                            .depth = n,
-                                            .terms = 1,
-                                            .operand = {{{.ld = n}, {.ld = n, .transposed = true}}},
-                                            .alpha = {1, 0},
-                                            .c = {.ld = n, .type = type}}};
 }
 
 bool try_gpu(struct greeting *greeting, pid_t *agent) {
@@ -37,29 +23,17 @@ bool try_gpu(struct greeting *greeting, pid_t *agent) {
     return greeting->verdict.reason == REASON_NONE;
 }
 
-/* Prints the least n at which the GPU is faster. */
-static void print_threshold(enum element_type type, const struct cpu_speed *cpu,
-                            const struct gpu_speed *gpu) {
-    for (int64_t n = SIZE_STEP; n <= LARGEST_SIZE; n += SIZE_STEP) {
-        struct product_group group = square_gemm(type, n);
-        struct product_batch batch = {&group, 1};
-        if (model_cpu_seconds(&batch, cpu) >
-            model_gpu_seconds(&batch, cpu, gpu, route_memory_limit())) {
-            printf("%8" PRId64, n);
-            return;
-        }
-    }
-    printf("%8s", "never");
-}
+/* What info has found out. */
+struct survey {
+    const char *blas; /* or NULL */
+    struct cpu_speed cpu;
+    bool usable;
+    struct greeting greeting;
+    pid_t agent;
+    struct gpu_speed gpu;
+};
 
-static void print_thresholds(const struct cpu_speed *cpu, struct gpu_speed gpu) {
-    printf("\n%-38s   sgemm   dgemm   cgemm   zgemm   hgemm\n", "In auto mode, n x n x n");
-    printf("%-38s", "  goes to the GPU from n =");
-    for (enum element_type type = TYPE_S; type <= TYPE_H; type++)
-        print_threshold(type, cpu, &gpu);
-    putchar('\n');
-    print_lapack_break_even(cpu, &gpu);
-}
+/* For people */
 
 static void print_gpu(const struct greeting *greeting, pid_t agent) {
     const struct gpu_description *gpu = &greeting->gpu;
@@ -93,24 +67,99 @@ static void print_settings(const struct settings *asked, const struct cpu_speed 
     printf("           GPUBLAS_BLAS      %s\n", asked->blas ? asked->blas : "the program's own");
 }
 
-int command_info(void) {
-    struct blas blas;
-    const char *path = system_blas(&blas);
-    struct cpu_speed cpu = route_cpu_speed(&blas);
+static void print_survey(const struct survey *survey) {
     puts(PACKAGE_STRING);
-    if (path)
-        printf("CPU BLAS:  %s, %d thread%s (for programs that bring none)\n", path, cpu.threads,
-               cpu.threads == 1 ? "" : "s");
+    if (survey->blas)
+        printf("CPU BLAS:  %s, %d thread%s (for programs that bring none)\n", survey->blas,
+               survey->cpu.threads, survey->cpu.threads == 1 ? "" : "s");
     else
         puts("CPU BLAS:  none was found; install OpenBLAS for programs that bring none");
-    print_settings(settings(), &cpu);
-    struct greeting greeting;
-    pid_t agent;
-    if (!try_gpu(&greeting, &agent)) {
-        printf("GPU:       none is usable: %s\n", greeting.verdict.obstacle.text);
-        return 1;
+    print_settings(settings(), &survey->cpu);
+    if (!survey->usable) {
+        printf("GPU:       none is usable: %s\n", survey->greeting.verdict.obstacle.text);
+        return;
     }
-    print_gpu(&greeting, agent);
-    print_thresholds(&cpu, route_gpu_speed(&greeting.gpu.speed, &cpu));
-    return 0;
+    print_gpu(&survey->greeting, survey->agent);
+    print_break_even(&survey->cpu, &survey->gpu);
+}
+
+/* For scripts */
+
+static void write_version(struct json *json, const char *key, int major, int minor) {
+    char text[32];
+    snprintf(text, sizeof text, "%d.%d", major, minor);
+    json_text(json, key, text);
+}
+
+static void write_gpu(struct json *json, const struct gpu_description *gpu) {
+    json_open(json, "gpu", '{');
+    json_integer(json, "index", gpu->index);
+    json_text(json, "name", gpu->name);
+    write_version(json, "compute_capability", gpu->capability / 10, gpu->capability % 10);
+    json_integer(json, "multiprocessors", gpu->speed.multiprocessors);
+    json_integer(json, "fp32_to_fp64", gpu->speed.fp64_ratio);
+    json_real(json, "link_bytes_per_second", gpu->speed.link);
+    write_version(json, "driver_cuda", gpu->driver_version / 1000, gpu->driver_version % 1000 / 10);
+    write_version(json, "built_with_cuda", gpu->toolkit_version / 1000,
+                  gpu->toolkit_version % 1000 / 10);
+    json_text(json, "kernels", gpu->speed.family->name);
+    json_close(json, '}');
+}
+
+static void write_agent(struct json *json, const struct greeting *greeting, pid_t agent) {
+    json_open(json, "agent", '{');
+    json_integer(json, "process", agent);
+    json_integer(json, "other_callers", greeting->callers);
+    json_integer(json, "lanes", greeting->lanes);
+    json_integer(json, "most_lanes", MOST_LANES);
+    json_integer(json, "device_bytes", greeting->memory);
+    json_close(json, '}');
+}
+
+static void write_settings(struct json *json, const struct settings *asked,
+                           const struct cpu_speed *cpu) {
+    json_open(json, "settings", '{');
+    json_text(json, "GPUBLAS_MODE", mode_words[asked->mode]);
+    json_text(json, "GPUBLAS_LOG", log_words[asked->log]);
+    json_text(json, "GPUBLAS_LOG_FILE", asked->log_file);
+    json_integer_if(json, "GPUBLAS_DEVICE", asked->device >= 0, asked->device);
+    json_integer_if(json, "GPUBLAS_MEMORY", asked->memory > 0, asked->memory);
+    json_integer(json, "GPUBLAS_THREADS", cpu->copy_threads);
+    json_text(json, "GPUBLAS_AGENT", agent_words[asked->private_agent]);
+    json_text(json, "GPUBLAS_BLAS", asked->blas);
+    json_close(json, '}');
+}
+
+static void write_survey(struct json *json, const struct survey *survey) {
+    json_open(json, NULL, '{');
+    json_text(json, "version", PACKAGE_VERSION);
+    json_text(json, "cpu_blas", survey->blas);
+    json_integer(json, "cpu_blas_threads", survey->cpu.threads);
+    write_settings(json, settings(), &survey->cpu);
+    json_truth(json, "usable", survey->usable);
+    json_text(json, "why_no_gpu", survey->usable ? NULL : survey->greeting.verdict.obstacle.text);
+    if (survey->usable) {
+        write_gpu(json, &survey->greeting.gpu);
+        write_agent(json, &survey->greeting, survey->agent);
+        write_break_even(json, &survey->cpu, &survey->gpu);
+    } else {
+        json_text(json, "gpu", NULL);
+        json_text(json, "agent", NULL);
+        json_text(json, "break_even", NULL);
+    }
+    json_close(json, '}');
+}
+
+int command_info(bool json) {
+    struct blas blas;
+    struct survey survey = {system_blas(&blas)};
+    survey.cpu = route_cpu_speed(&blas);
+    survey.usable = try_gpu(&survey.greeting, &survey.agent);
+    if (survey.usable)
+        survey.gpu = route_gpu_speed(&survey.greeting.gpu.speed, &survey.cpu);
+    if (json)
+        write_survey(&(struct json){stdout}, &survey);
+    else
+        print_survey(&survey);
+    return !survey.usable;
 }

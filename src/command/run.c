@@ -1,6 +1,5 @@
-/* gpublas run. Without --report it becomes the program. With it, it stays as the program's
- * parent, because only something outside can tell that no call was caught. */
-#include <dirent.h>
+/* gpublas run. Unless asked for a report it becomes the program. For a report it stays as the
+ * program's parent, and reads the ledger that the job's processes share. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -15,18 +14,13 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "job.h"
 #include "src/base/log.h"
+#include "src/base/report.h"
+#include "src/base/settings.h"
 #include "src/gpu/rendezvous.h"
 
 enum { EXIT_OURS = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as env's */
-
-static const char nothing_caught[] =
-    "gpublas: no level-3 BLAS call was caught. The likely causes:\n"
-    "gpublas:   - the program multiplies no matrices, or only matrices by vectors\n"
-    "gpublas:   - its work is inside LAPACK (solve, chol, svd), which OpenBLAS and MKL do "
-    "themselves\n"
-    "gpublas:   - its BLAS is linked statically, or reached through dlsym, as Julia's is\n"
-    "gpublas:   - it is setuid, clears its environment, or does its work on other machines\n";
 
 static int become(char **program) {
     execvp(program[0], program);
@@ -49,34 +43,6 @@ static int wait_for(pid_t child, const sigset_t *signals) {
     }
 }
 
-static int is_log(const struct dirent *entry) {
-    return entry->d_name[0] != '.';
-}
-
-/* Each process that called BLAS has left a file named by its id. Returns how many there were. */
-static int print_and_remove_logs(const char *folder) {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_log, versionsort);
-    int directory = open(folder, O_RDONLY | O_DIRECTORY);
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        char table[8192];
-        int file = openat(directory, name, O_RDONLY);
-        ssize_t bytes = read(file, table, sizeof table);
-        if (bytes > 0)
-            fwrite(table, 1, (size_t)bytes, stderr);
-        else
-            log_warning("process %s called BLAS, but did not end through exit and so left no "
-                        "summary; GPUBLAS_LOG=calls shows its calls",
-                        name);
-        close(file);
-        unlinkat(directory, name, 0);
-    }
-    close(directory);
-    rmdir(folder);
-    return count;
-}
-
 static int end_like(int status) {
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
@@ -90,18 +56,11 @@ static int end_like(int status) {
     return 128 + WTERMSIG(status);
 }
 
-static int supervise(char **program) {
-    const char *temporary = getenv("TMPDIR");
-    char folder[PATH_MAX], pattern[PATH_MAX + 4];
-    snprintf(folder, sizeof folder, "%s/gpublas-XXXXXX",
-             temporary && *temporary == '/' ? temporary : "/tmp");
+/* Runs the job to its end, and leaves signals blocked. */
+static void supervise(struct job *job) {
+    char **program = job->program;
+    job->status = W_EXITCODE(EXIT_OURS, 0);
     bool *never_ran = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (never_ran == MAP_FAILED || !mkdtemp(folder)) {
-        log_warning("cannot create %s: %s", folder, strerror(errno));
-        return EXIT_OURS;
-    }
-    snprintf(pattern, sizeof pattern, "%s/%%p", folder);
-    setenv("GPUBLAS_LOG_FILE", pattern, 1);
 
     /* Stop signals keep their effect on us, so that the shell sees the whole job stop. */
     sigset_t signals, original;
@@ -111,7 +70,7 @@ static int supervise(char **program) {
     sigdelset(&signals, SIGTTOU);
     sigprocmask(SIG_BLOCK, &signals, &original);
     void (*child_disposition)(int) = signal(SIGCHLD, SIG_DFL);
-    pid_t child = fork();
+    pid_t child = never_ran == MAP_FAILED ? -1 : fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
         signal(SIGCHLD, child_disposition);
@@ -122,20 +81,84 @@ static int supervise(char **program) {
     }
     if (child < 0)
         log_warning("cannot start %s: %s", program[0], strerror(errno));
-
-    int status = child < 0 ? W_EXITCODE(EXIT_OURS, 0) : wait_for(child, &signals);
-    if (print_and_remove_logs(folder) == 0 && child > 0 && !*never_ran)
-        fputs(nothing_caught, stderr);
-    return end_like(status);
+    else
+        job->status = wait_for(child, &signals);
+    job->ran = child > 0 && !*never_ran;
 }
 
-int command_run(char **program, bool report) {
+/* False if there could be no ledger, and so the job was not started. */
+static bool run_with_ledger(struct job *job) {
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder == '/' ? folder : "/tmp";
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/gpublas-XXXXXX", folder);
+    int file = mkostemp(path, O_CLOEXEC);
+    struct ledger *ledger = file < 0 ? NULL : ledger_create(file, report_clock());
+    if (ledger) {
+        setenv("GPUBLAS_LEDGER", path, 1);
+        supervise(job);
+        ledger_read(ledger, report_clock(), &job->figures);
+    } else {
+        log_warning("cannot create a file in %s: %s; set TMPDIR to another folder", folder,
+                    strerror(errno));
+    }
+    if (file >= 0) {
+        close(file);
+        unlink(path);
+    }
+    return ledger;
+}
+
+/* In one write, because other jobs may share the log. */
+static void log_job(const struct job *job) {
+    char *text = NULL;
+    size_t count = 0;
+    FILE *file = open_memstream(&text, &count);
+    if (!file)
+        return;
+    job_print(file, job);
+    if (fclose(file) == 0)
+        log_write(text, count);
+    free(text);
+}
+
+static bool write_json(FILE *file, const struct job *job) {
+    job_print_json(file, job);
+    bool failed = ferror(file);
+    return fclose(file) == 0 && !failed;
+}
+
+static FILE *open_json(const char *name) {
+    int file = strcmp(name, "-") == 0 ? STDOUT_FILENO : log_open(name, O_TRUNC);
+    return file < 0 ? NULL : fdopen(file, "a");
+}
+
+static int cannot_write(const char *name) {
+    log_warning("cannot write %s: %s", name, strerror(errno));
+    return EXIT_OURS;
+}
+
+int command_run(char **program, bool report, const char *json) {
     if (!set_preload())
         return EXIT_OURS;
+    FILE *json_file = json ? open_json(json) : NULL;
+    if (json && !json_file)
+        return cannot_write(json);
+    settings_warn_for_job();
     rendezvous_ahead();
-    if (!report)
+    if (!report && !json)
         return become(program);
-    setenv("GPUBLAS_LOG", "summary", 1);
-    const char *own_log = getenv("GPUBLAS_LOG_FILE");
-    return own_log && *own_log ? become(program) : supervise(program);
+
+    static struct job job;
+    job.program = program;
+    if (!run_with_ledger(&job))
+        return EXIT_OURS;
+    if (report && job.ran)
+        log_job(&job);
+    if (json && !write_json(json_file, &job)) {
+        int status = cannot_write(json);
+        if (job.status == 0)
+            return status;
+    }
+    return end_like(job.status);
 }

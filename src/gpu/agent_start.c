@@ -73,7 +73,7 @@ static bool starts_with(const char *text, const char *start) {
 /* A shared agent leaves out what would make it slow or strange for others. */
 static bool is_passed_on(const char *variable, bool attached) {
     bool steers_loader = starts_with(variable, "LD_") && !starts_with(variable, "LD_LIBRARY_PATH=");
-    return !starts_with(variable, "GPUBLAS_") &&
+    return !is_our_variable(variable) &&
            (attached ||
             !(steers_loader || starts_with(variable, "CUDA_LAUNCH_BLOCKING=") ||
               strstr(variable, "_INJECTION64_PATH=") || starts_with(variable, "NVIDIA-PROCESS-")));

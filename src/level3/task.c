@@ -128,6 +128,7 @@ static struct outcome route_in_turn(const char *name, const struct product_batch
             struct product_batch alone = {&member, 1};
             struct batch_task self = task_of(name, &alone, blas);
             struct outcome outcome = route(&self.task);
+            all.cpu_seconds += outcome.cpu_seconds;
             if (!outcome.computed)
                 fallback_group(&member, blas);
             if (all.reason == REASON_NONE && !self.task.empty)

@@ -6,6 +6,7 @@
 #include "cpus.h"
 #include "src/base/host.h"
 #include "src/base/log.h"
+#include "src/base/report.h"
 #include "src/base/settings.h"
 #include "src/base/trace.h"
 #include "src/gpu/gpu.h"
@@ -95,6 +96,8 @@ static void explain(const struct verdict *verdict) {
     static atomic_flag told_failure = ATOMIC_FLAG_INIT, told_obstacle = ATOMIC_FLAG_INIT;
     if (verdict->reason == REASON_NONE || !*verdict->obstacle.text)
         return;
+    if (verdict->reason != REASON_FAILED)
+        report_obstacle(&verdict->obstacle);
     if (verdict->reason == REASON_FAILED && !atomic_flag_test_and_set(&told_failure))
         log_warning("the GPU failed (%s); calls are computed on the CPU until it works again",
                     verdict->obstacle.text);
@@ -157,11 +160,16 @@ carry_out_guarded(struct attempt *attempt) {
 static struct outcome choose(struct task *task) {
     struct attempt attempt = {task, route_cpu_speed(task->blas), .cpu_seconds = INFINITY,
                               .cancel_state = PTHREAD_CANCEL_ENABLE};
-    if (settings()->mode != MODE_GPU)
-        attempt.cpu_seconds = task->kind->cpu_seconds(task, &attempt.cpu);
+    bool forced = settings()->mode == MODE_GPU;
+    double modelled =
+        forced && !settings()->ledger ? 0 : task->kind->cpu_seconds(task, &attempt.cpu);
+    if (!forced)
+        attempt.cpu_seconds = modelled;
     if (attempt.cpu_seconds < CALL_SECONDS || !pays(&attempt, &best_gpu, route_memory_limit()))
         return (struct outcome){REASON_SMALL, false};
-    return carry_out_guarded(&attempt);
+    struct outcome outcome = carry_out_guarded(&attempt);
+    outcome.cpu_seconds = modelled;
+    return outcome;
 }
 
 /* Copy threads and the caller must round alike. */

@@ -47,6 +47,7 @@ struct task_kind {
 struct outcome {
     enum reason reason; /* REASON_NONE if the GPU did it all */
     bool computed;      /* if not, nothing was written and the whole call is the caller's to do */
+    double cpu_seconds; /* by the model, for the report */
 };
 
 #endif

@@ -1,0 +1,73 @@
+/* Gathers the figures of calls. A ledger holds no pointer and no lock, so a job's processes can
+ * share one in a mapped file, any of them may die at any point, and it can be read meanwhile. */
+#ifndef GPUBLAS_LEDGER_H
+#define GPUBLAS_LEDGER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "obstacle.h"
+#include "reason.h"
+
+enum { LEDGER_ROUTINES = 256, LEDGER_NAME_BYTES = 24, LEDGER_LARGEST = 10 };
+
+/* What a routine calls its third size. */
+enum third_size { THIRD_NONE, THIRD_K, THIRD_NRHS };
+
+struct call_shape {
+    int64_t routine; /* a small number that stands for the name */
+    int64_t m, n, k;
+    int64_t third;  /* an enum third_size */
+    int64_t batch;  /* 0 unless it is one */
+    int64_t reason; /* an enum reason */
+};
+
+struct call_record {
+    const char *name;
+    struct call_shape shape;
+    double flops;
+    double cpu_seconds; /* by the model, if the call ran on the GPU */
+    int64_t started, ended;
+};
+
+/* What a ledger says at one moment. */
+struct figures {
+    int64_t calls, processes;
+    int64_t elapsed; /* all times are nanoseconds */
+    int64_t inside;  /* while at least one call was under way */
+    int64_t on_gpu;  /* and one on the GPU */
+    int64_t saved;   /* an estimate, which may be negative */
+    struct obstacle obstacle;
+    struct routine_figures {
+        char name[LEDGER_NAME_BYTES];
+        int64_t calls, calls_by_reason[REASON_COUNT];
+        int64_t time; /* summed over the calls */
+        double flops, gpu_flops;
+    } routines[LEDGER_ROUTINES];
+    int largest_count;
+    struct shape_figures {
+        struct call_shape shape;
+        double flops; /* of one call */
+        int64_t calls, time;
+    } largest[LEDGER_LARGEST]; /* of those on the CPU, by flops */
+};
+
+struct ledger;
+
+/* A new ledger in an empty file, or with -1 for this process alone. NULL, with errno, on failure.
+ */
+struct ledger *ledger_create(int file, int64_t now);
+
+/* NULL unless the file holds a ledger of this very layout. */
+struct ledger *ledger_open(const char *path);
+
+/* Empties a ledger that is this process's alone. */
+void ledger_clear(struct ledger *ledger, int64_t now);
+
+void ledger_add_process(struct ledger *ledger);
+void ledger_add_call(struct ledger *ledger, const struct call_record *call);
+void ledger_set_obstacle(struct ledger *ledger, const struct obstacle *obstacle);
+
+void ledger_read(const struct ledger *ledger, int64_t now, struct figures *figures);
+
+#endif

@@ -1,0 +1,10 @@
+/* What a misspelt name was meant to be. */
+#ifndef GPUBLAS_SPELLING_H
+#define GPUBLAS_SPELLING_H
+
+#include <stddef.h>
+
+/* The likest of `words`, which are in capitals and end with NULL. Letter case does not count. */
+const char *nearest_word(const char *text, size_t count, const char *const *words);
+
+#endif
