@@ -47,7 +47,6 @@ static void *multiply_for_long(void *c) {
 
 static void threads(void) {
     pthread_t started[THREADS];
-    multiply(4, 1, *results);
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_create(&started[i], NULL, multiply_for_long, results[i]) == 0);
     for (int i = 0; i < THREADS; i++)

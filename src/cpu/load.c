@@ -74,19 +74,38 @@ static uintptr_t find_by_name(struct snapshot *snapshot, void *context) {
     return (uintptr_t)load->library;
 }
 
+/* The thread that is in load_library's dlopen. It holds the loader, and so waits for no other. */
+static _Atomic long loading_thread;
+
+static bool is_loading_elsewhere(void) {
+    long thread = loading_thread;
+    return thread && thread != syscall(SYS_gettid) && thread == loader_lock()->__data.__owner;
+}
+
+bool waited_for_load(void) {
+    bool waits = is_loading_elsewhere();
+    while (is_loading_elsewhere())
+        usleep(200);
+    return waits;
+}
+
 void load_library(struct load *load) {
-    bool held = try_to_hold_loader(), gives_up = false;
+    bool held = try_to_hold_loader();
     if (!held && loader_lock()) {
-        loader_look(find_by_name, load);
+        do
+            loader_look(find_by_name, load);
+        while (waited_for_load());
         if (load->library)
             return;
-        held = load->optional && hold_loader_soon();
-        gives_up = load->optional && !held;
+        held = load->optional ? hold_loader_soon() : pthread_mutex_lock(loader_lock()) == 0;
+        if (!held) {
+            snprintf(load->cause, sizeof load->cause, "another thread is keeping the loader busy");
+            return;
+        }
     }
-    if (gives_up)
-        snprintf(load->cause, sizeof load->cause, "another thread is keeping the loader busy");
-    else
-        open_library(load, load->apart ? RTLD_DEEPBIND : 0);
+    long outer = held ? atomic_exchange(&loading_thread, syscall(SYS_gettid)) : 0;
+    open_library(load, load->apart ? RTLD_DEEPBIND : 0);
+    loading_thread = outer;
     if (held)
         release_loader();
 }

@@ -15,6 +15,10 @@ struct load {
 
 void load_library(struct load *load);
 
+/* A library is on the loader's list before it can be called. After finding one there, call this:
+ * it waits for another thread's load_library, and returns true if the search must be made again. */
+bool waited_for_load(void);
+
 /* The loader keeps a library for as long as an object is bound to it. This does the same for an
  * importer that was bound to us instead. False if it would have to wait: try again later. */
 bool keep_loaded(uintptr_t library, uintptr_t importer);

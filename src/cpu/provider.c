@@ -34,11 +34,19 @@ static struct found in_library(const struct wanted *wanted, void *library) {
     return symbol_in_library(library, NAMES(wanted->name, wanted->twin));
 }
 
+static struct found ready_anywhere(const char *name, int index) {
+    struct found found;
+    do
+        found = symbol_anywhere(name, index);
+    while (waited_for_load());
+    return found;
+}
+
 /* Reading 64-bit integers as 32-bit ones is right below 2^31, while the reverse reads garbage. */
 static struct found in_any_library(const struct wanted *wanted) {
-    struct found first = symbol_anywhere(wanted->name, 0), found = first;
+    struct found first = ready_anywhere(wanted->name, 0), found = first;
     for (int i = 1; wanted->plain && found.function && is_wide(found.library); i++)
-        found = symbol_anywhere(wanted->name, i);
+        found = ready_anywhere(wanted->name, i);
     return found.function ? found : first;
 }
 

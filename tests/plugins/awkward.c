@@ -100,6 +100,22 @@ static void on_least_stack(void) {
           !pthread_join(thread, NULL));
 }
 
+static void *multiply_later(void *result) {
+    usleep(100000);
+    *(double *)result = product();
+    return NULL;
+}
+
+/* The second call comes while the first is loading a BLAS. */
+static void one_after_another(void) {
+    pthread_t thread;
+    double second;
+    CHECK(pthread_create(&thread, NULL, multiply_later, &second) == 0);
+    double first = product();
+    CHECK(pthread_join(thread, NULL) == 0);
+    printf("%g;%g;", first, second);
+}
+
 /* As some containers do. */
 static void without_process_vm_readv(void) {
     struct sock_filter rules[] = {
@@ -132,6 +148,8 @@ int main(int argc, char **argv) {
         beside_listing(*scenario == 'f');
     else if (strcmp(scenario, "stack") == 0)
         on_least_stack();
+    else if (strcmp(scenario, "together") == 0)
+        one_after_another();
     else
         print_results(NULL);
     return 0;
