@@ -130,7 +130,9 @@ def main() -> None:
         table = csv.writer(file)
         table.writerow(["routine", "n", "notes", *COLUMNS])
         for case in (case for text in cases for case in Case.parse(text)):
-            problem = (QrProblem if case.operation in QR_FLOPS else Problem)(case, libraries["gpublas"])
+            problem = (QrProblem if case.operation in QR_FLOPS else Problem)(
+                case, libraries["gpublas"]
+            )
             times: dict[str, float | None] = dict.fromkeys(COLUMNS)
             for who, library in libraries.items():
                 if who == "gpublas" or case.flops <= arguments.cpu_limit:

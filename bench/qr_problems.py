@@ -64,7 +64,9 @@ class QrProblem:
             "gels": ["N", *a.shape, self.count, a, self.b],
         }
         arguments = lists.get(operation[:3], lists.get(operation, [*a.shape, a, self.tau]))
-        name = self.case.kind + (operation.replace("or", "un") if a.dtype.kind == "c" else operation)
+        name = self.case.kind + (
+            operation.replace("or", "un") if a.dtype.kind == "c" else operation
+        )
         return fortran_call(library, name, *arguments, self.work, len(self.work), self.info)
 
     def reset(self) -> None:

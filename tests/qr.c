@@ -114,7 +114,7 @@ static void invoke(struct call *c, bool ours, bool least_work) {
         {m, n, k, a, lda, tau, work.data, &count, &c->info},
         {&c->side, &trans, m, n, k, a, lda, tau, b, ldb, work.data, &count, &c->info, one, one},
         {&trans, m, n, k, a, lda, b, ldb, work.data, &count, &c->info, one}};
-    const v *w = lists[is(c, "org") + 2 * is(c, "orm") + 3 * is(c, "gels")];
+    const v *w = lists[is(c, "org") ? 1 : is(c, "orm") ? 2 : is(c, "gels") ? 3 : 0];
     void *function =
         ours ? dlvsym(RTLD_DEFAULT, name_of(c), "gpublas_lapack") : dlsym(openblas, name_of(c));
     CHECK(function);
@@ -196,7 +196,10 @@ static void compare(const struct call *c, int array, const struct call *expected
                     bool by_rows, double scale) {
     int outer = by_rows ? c->rows[array] : c->cols[array];
     int inner = by_rows ? c->cols[array] : c->rows[array];
-    double bound = (20 + 2 * sqrt(MAX(c->m, c->n))) * epsilon(c);
+
+    /* Equal terms are all rounded the same way, so their errors add up. */
+    int size = MAX(c->m, c->n);
+    double bound = (20 + 2 * (c->kind == ONES ? size : sqrt(size))) * epsilon(c);
     for (int o = 0; o < outer; o++) {
         double errors = 0, squares = 0;
         for (int n = 0; n < inner; n++) {

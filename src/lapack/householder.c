@@ -17,7 +17,7 @@ struct householder_work arena_householder(struct arena *arena, const struct gpu_
     work.triangle = arena_matrix(arena, type, width, width);
     for (int i = 0; i < 2; i++)
         work.products[i] = arena_matrix(arena, type, width, cols);
-    work.exchange = arena_bytes(arena, 2 * (capacity->multiprocessors + 1) * (int64_t)QR_SUM_BYTES);
+    work.exchange = arena_bytes(arena, (int64_t)QR_SUM_BYTES * 2 * (capacity->multiprocessors + 1));
 
     /* V^H * C is as deep as V is tall. */
     int64_t most = min64(capacity->memory / SCRATCH_SHARE, MOST_SCRATCH_BYTES);
@@ -98,13 +98,15 @@ static bool fits_cluster(const struct gpu_capacity *gpu, struct matrix a, int64_
     return gpu->family->id == FAMILY_HOPPER && blocks_needed(a, width) <= cluster_blocks(gpu);
 }
 
-/* The most columns that one launch should factor. */
+/* The most columns that one launch should factor. Every block reads the sums of all, so a wide
+ * panel on many blocks is slow. */
 static int64_t launch_width(const struct gpu_capacity *gpu, struct matrix a) {
     int64_t widest = QR_WIDTH(element_bytes(a.type)), width = widest;
     for (; width >= LEAST_CLUSTER_WIDTH; width /= 2)
         if (fits_cluster(gpu, a, width))
             return width;
-    for (width = widest; width > QR_LEAST_WIDTH && blocks_needed(a, width) > gpu->multiprocessors;)
+    for (width = widest;
+         width > QR_LEAST_WIDTH && blocks_needed(a, width) > gpu->multiprocessors / 2;)
         width /= 2;
     return width;
 }

@@ -11,15 +11,22 @@
 enum {
     NARROW_WIDTH = SCALE_DOWN == 1 ? 128 : QR_LEAST_WIDTH,
     NARROW_COLUMNS = 4096 / SCALE_DOWN, /* the last, whose updates take less time than a panel */
+    WIDE_FROM = 2048 / SCALE_DOWN,
+    FEW_COLUMNS = 256 / SCALE_DOWN,
+    MANY_ROWS = 131072,
     WIDEST_FROM = 12288 / SCALE_DOWN,
 };
 
 int64_t qr_panel_width(int64_t reflectors) {
-    return NARROW_WIDTH * (reflectors < WIDEST_FROM ? 2 : 4);
+    return (int64_t)NARROW_WIDTH * (reflectors < WIDE_FROM ? 1 : reflectors < WIDEST_FROM ? 2 : 4);
 }
 
 static struct blocking panel_widths(const struct factor *factor) {
     int64_t steps = diagonal_length(factor), wide = qr_panel_width(steps);
+
+    /* Slabs of these let the panels of a very tall matrix overlap with its transfers. */
+    if (steps <= FEW_COLUMNS && factor->host.rows > MANY_ROWS && !factor->host.transposed)
+        return (struct blocking){.wide = QR_LEAST_WIDTH, QR_LEAST_WIDTH};
     int64_t narrow_from = round_up(max64(steps - NARROW_COLUMNS, 0), wide);
     return (struct blocking){.wide = narrow_from ? wide : NARROW_WIDTH, NARROW_WIDTH, narrow_from};
 }

@@ -2,6 +2,9 @@
 
 #include "tiling.h"
 
+/* A very deep update, such as one with the reflectors of a tall matrix, may have more slices. */
+enum { MOST_SLICES = 16, MOST_DEEP_SLICES = 128, DEEP_SLICE = 512 };
+
 /* Complex operands have two real elements of depth each, and two real rows on the left. */
 static int64_t real_rows(enum element_type type, int side, int64_t rows) {
     return side == LEFT ? rows * type_sizes[type].parts : rows;
@@ -72,7 +75,10 @@ struct launch multiply_launch(const struct gpu_capacity *capacity,
         .beta = {request->beta[0], request->beta[1]},
     };
 
-    struct tiling tiling = choose_tiling(capacity, type, &args, request->partial_bytes);
+    int64_t most_slices =
+        clamp64(request->updates ? args.depth / DEEP_SLICE : 0, MOST_SLICES, MOST_DEEP_SLICES);
+    struct tiling tiling =
+        choose_tiling(capacity, type, &args, request->partial_bytes, most_slices);
     args.tiles = (int32_t)tiling.tiles;
     args.whole_tiles = (int32_t)tiling.whole_tiles;
     args.slices = (int32_t)tiling.slices;

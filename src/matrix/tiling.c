@@ -1,7 +1,5 @@
 #include "tiling.h"
 
-enum { MOST_SLICES = 16 };
-
 /* A block that is made to share a multiprocessor runs an eighth slower alone. Blocks that
  * follow a first wave go where several have just left together, which costs about a turn. */
 static int64_t time_of(const struct gpu_capacity *capacity, const struct multiply_shape *shape,
@@ -24,7 +22,7 @@ static int64_t count_tiles(const struct multiply_shape *shape, const struct mult
 
 /* Returns the time, in units that are the same for all shapes of one type. */
 static int64_t fit(const struct gpu_capacity *capacity, const struct multiply_args *args,
-                   int64_t partial_bytes, struct tiling *tiling) {
+                   int64_t partial_bytes, int64_t most_slices, struct tiling *tiling) {
     const struct multiply_shape *shape = tiling->shape;
     int64_t area = tile_area(shape), width = capacity_width(capacity, shape);
     int64_t tiles = tiling->tiles = count_tiles(shape, args);
@@ -35,7 +33,7 @@ static int64_t fit(const struct gpu_capacity *capacity, const struct multiply_ar
     /* Slices are written in parallel, but one block waits for them and reads them all. */
     int64_t tail_time = time_of(capacity, shape, waves, tail, args->depth);
     tiling->slices = 1;
-    for (int64_t slices = 2; tail && slices <= MOST_SLICES && slices * tail <= room; slices++) {
+    for (int64_t slices = 2; tail && slices <= most_slices && slices * tail <= room; slices++) {
         int64_t time = time_of(capacity, shape, waves, tail * slices, args->depth / slices) +
                        cost * (slices + 5) / 3;
         if (time < tail_time) {
@@ -52,7 +50,8 @@ static int64_t fit(const struct gpu_capacity *capacity, const struct multiply_ar
 }
 
 struct tiling choose_tiling(const struct gpu_capacity *capacity, enum element_type type,
-                            const struct multiply_args *args, int64_t partial_bytes) {
+                            const struct multiply_args *args, int64_t partial_bytes,
+                            int64_t most_slices) {
     const struct multiply_shape *shapes = capacity->family->shapes[type_precision(type)];
     struct gpu_capacity working = *capacity;
     working.multiprocessors -= args->spares.count;
@@ -64,7 +63,7 @@ struct tiling choose_tiling(const struct gpu_capacity *capacity, enum element_ty
         if ((is_triangular(args->mask) && !square) ||
             (args->spares.count && !shapes[size].persistent))
             continue;
-        int64_t time = fit(&working, args, partial_bytes, &tiling);
+        int64_t time = fit(&working, args, partial_bytes, most_slices, &tiling);
         if (time < least) {
             best = tiling;
             least = time;

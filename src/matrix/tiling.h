@@ -13,6 +13,7 @@ struct tiling {
 
 /* Reads the sizes, the mask and the spares in `args`. Slices may use `partial_bytes` of memory. */
 struct tiling choose_tiling(const struct gpu_capacity *capacity, enum element_type type,
-                            const struct multiply_args *args, int64_t partial_bytes);
+                            const struct multiply_args *args, int64_t partial_bytes,
+                            int64_t most_slices);
 
 #endif

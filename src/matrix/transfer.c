@@ -22,7 +22,11 @@ static struct cutter cut_up(struct matrix host) {
     int64_t size = element_bytes(a.type);
     int64_t bytes =
         clamp64(a.rows * a.cols * size / PIECES_WANTED, LEAST_PIECE_BYTES, LARGEST_PIECE_BYTES);
-    return (struct cutter){a, clamp64(a.rows * size, bytes, MOST_TRANSFER_BYTES) / size};
+
+    /* One thread copies each piece of a column that has several, so more should be under way. */
+    if (a.rows * size > MOST_TRANSFER_BYTES)
+        return (struct cutter){a, MOST_TRANSFER_BYTES / PIECES_WANTED / size};
+    return (struct cutter){a, max64(a.rows * size, bytes) / size};
 }
 
 static struct range stored_rows(struct matrix a, struct range cols) {
