@@ -24,6 +24,21 @@ static void by_size(void) {
     }
 }
 
+static void reflectors(void) {
+    CHECK(!pays_on_h200(LAPACK_GEQRF, TYPE_D, 128, 128));
+    CHECK(!pays_on_h200(LAPACK_GEQRF, TYPE_D, 1000000, 2));
+    CHECK(!pays_on_h200(LAPACK_GELQF, TYPE_D, 2, 1000000));
+    CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 65536, 512));
+    CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 512, 65536));
+    CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 1000000, 100));
+    for (int n = 1024; n <= 65536; n *= 2)
+        CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, n, n) && pays_on_h200(LAPACK_GELQF, TYPE_Z, n, n));
+    struct lapack_call product = {LAPACK_ORMQR, TYPE_D, 4096, 4096, .k = 4096};
+    CHECK(pays(product, h200, INT64_MAX));
+    product.n = 1;
+    CHECK(!pays(product, h200, INT64_MAX));
+}
+
 static void by_gpu(void) {
     struct lapack_call call = {LAPACK_GETRF, TYPE_D, 8192, 8192};
     CHECK(pays(call, h200, 256 * MIB) && !pays(call, h200, 4 * MIB));
@@ -51,7 +66,7 @@ static void by_corner(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(by_size), SCENARIO(by_gpu),
-                                                SCENARIO(by_corner)};
+    static const struct scenario scenarios[] = {SCENARIO(by_size), SCENARIO(reflectors),
+                                                SCENARIO(by_gpu), SCENARIO(by_corner)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

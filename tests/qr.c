@@ -184,6 +184,10 @@ static void fill(struct call *c, struct random *random) {
         set(c, array, array == A && !across, array == B ? c->cols[B] - 1 : across, INFINITY);
 }
 
+static double squared(double complex x) {
+    return creal(x) * creal(x) + cimag(x) * cimag(x);
+}
+
 static void require(const struct call *c, bool right, const char *what, int where, double value) {
     if (!right)
         printf("%s side=%c trans=%c m=%d n=%d k=%d kind=%c: %s at %d: %g\n", name_of(c), c->side,
@@ -205,9 +209,8 @@ static void compare(const struct call *c, int array, const struct call *expected
         for (int n = 0; n < inner; n++) {
             int i = by_rows ? o : n, j = by_rows ? n : o;
             double complex y = get(expected, other_array, i, j) / scale;
-            double complex gap = get(c, array, i, j) / scale - y;
-            errors += creal(gap * conj(gap));
-            squares += creal(y * conj(y));
+            errors += squared(get(c, array, i, j) / scale - y);
+            squares += squared(y);
         }
         require(c, errors <= bound * bound * squares, "error in units of epsilon", o,
                 sqrt(errors / squares) / epsilon(c));
@@ -226,9 +229,8 @@ static void verify_factors(const struct call *c, const struct call *given) {
         double complex tau = get(c, TAU, j, 0);
         long double squares = 1;
         for (int i = j + 1; i < (lq ? c->n : c->m); i++)
-            squares += pow(cabs(lq ? get(c, A, j, i) : get(c, A, i, j)), 2);
-        double defect =
-            fabs(2 * creal(tau) - creal(tau * conj(tau)) * (double)squares) / epsilon(c);
+            squares += squared(lq ? get(c, A, j, i) : get(c, A, i, j));
+        double defect = fabs(2 * creal(tau) - squared(tau) * (double)squares) / epsilon(c);
         require(c, defect < 40, "a reflector is not unitary", j, defect);
         require(c, tau == 0 || (c->kind != REDUCED && creal(tau) >= 1), "tau", j, creal(tau));
         require(c, cimag(get(c, A, j, j)) == 0, "the diagonal is complex", j, 0);

@@ -3,7 +3,6 @@
 enum {
     SCRATCH_SHARE = 8,
     MOST_COLS = 4096 / SCALE_DOWN, /* that are updated at a time */
-    LEAST_CLUSTER_WIDTH = 64,      /* below it, one wider panel on more blocks is quicker */
 };
 #define MOST_SCRATCH_BYTES (1024 * MIB)
 
@@ -102,7 +101,7 @@ static bool fits_cluster(const struct gpu_capacity *gpu, struct matrix a, int64_
  * panel on many blocks is slow. */
 static int64_t launch_width(const struct gpu_capacity *gpu, struct matrix a) {
     int64_t widest = QR_WIDTH(element_bytes(a.type)), width = widest;
-    for (; width >= LEAST_CLUSTER_WIDTH; width /= 2)
+    for (; width >= QR_LEAST_WIDTH; width /= 2)
         if (fits_cluster(gpu, a, width))
             return width;
     for (width = widest;

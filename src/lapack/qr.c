@@ -12,7 +12,8 @@ enum {
     NARROW_WIDTH = SCALE_DOWN == 1 ? 128 : QR_LEAST_WIDTH,
     NARROW_COLUMNS = 4096 / SCALE_DOWN, /* the last, whose updates take less time than a panel */
     WIDE_FROM = 2048 / SCALE_DOWN,
-    FEW_COLUMNS = 256 / SCALE_DOWN,
+    LARGE_ORDER = 6144 / SCALE_DOWN,
+    FEW_COLUMNS = 128 / SCALE_DOWN,
     MANY_ROWS = 131072,
     WIDEST_FROM = 12288 / SCALE_DOWN,
 };
@@ -70,8 +71,12 @@ static void apply_panel(struct factor *factor, struct matrix_stream *stream, str
 /* [A12; A22] -= V * T^H * V^H * [A12; A22] */
 static void update(struct factor *factor, struct matrix_stream *stream, struct matrix l,
                    struct range done, struct range cols) {
+    /* A large matrix's updates would hold up the many launches of the panel beside them. */
+    if (stream == &factor->run && diagonal_length(factor) > LARGE_ORDER)
+        stream->spare_multiprocessors = MOST_CLUSTER_BLOCKS;
     FOR_EACH (panel, one, factor, done)
         apply_panel(factor, stream, l, one, BY_Q_ADJOINT, cols_of(qr_view(factor->device), cols));
+    stream->spare_multiprocessors = 0;
 }
 
 void qr_apply(struct factor *factor, enum reflection how, struct matrix c) {
