@@ -1,12 +1,13 @@
 /* qr PATTERN KINDS LARGEST SEED: seeded random calls of the QR, LQ and least-squares routines that
- * match, one for each letter of KINDS. A capital makes the call twice, for the same bits.
- * qr PATTERN KINDS LONGxSHORT SEED [STEP]: the same at one size, or with faults swept over every
- * STEP-th driver call. Results are checked by OpenBLAS in double complex. */
+ * match, one for each letter of KINDS. A capital repeats the call on a small stack, for the same
+ * bits. LARGEST may be LONGxSHORT, for one size. A further number sweeps faults over the driver's
+ * calls, in such steps. Results are checked by OpenBLAS in double complex. */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <float.h>
 #include <fnmatch.h>
 #include <math.h>
+#include <pthread.h>
 #include <sys/param.h>
 
 #include "support/check.h"
@@ -303,10 +304,19 @@ static void call_and_verify(void) {
     release(&c);
 }
 
+static void *invoke_ours(void *call) {
+    invoke(call, true, true);
+    return NULL;
+}
+
 static void call_twice(void) {
     struct call first = copy_as(&given, given.format), second = copy_as(&given, given.format);
     invoke(&first, true, true);
-    invoke(&second, true, true);
+    pthread_attr_t small;
+    pthread_t thread;
+    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 16384) == 0);
+    CHECK(pthread_create(&thread, &small, invoke_ours, &second) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
     CHECK(same_bytes(&first, &second));
     verify(&first, &given);
     release(&first);

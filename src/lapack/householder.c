@@ -139,19 +139,18 @@ static void launch_panel(struct matrix_stream *stream, const struct householder_
     matrix_launch(stream, &launch);
 }
 
-/* Halves the columns until one launch takes them. */
+/* As if the columns were halved again and again: each half that ends updates its twin. */
 static void factor_columns(struct matrix_stream *stream, const struct householder_work *work,
                            const struct reflectors *q, struct range cols) {
     int64_t width = launch_width(stream->capacity, reflectors_in(*q, cols).v);
-    if (length(cols) <= width) {
-        launch_panel(stream, work, reflectors_in(*q, cols));
-        return;
+    struct range left = cols, panel;
+    while (next_piece(&left, width, false, &panel)) {
+        launch_panel(stream, work, reflectors_in(*q, panel));
+        int64_t done = panel.end - cols.begin, half = done & -done;
+        struct range twin = {panel.end, min64(panel.end + half, cols.end)};
+        reflect(stream, work, *q, (struct range){panel.end - half, panel.end}, BY_Q_ADJOINT,
+                cols_of(q->v, twin));
     }
-    int64_t middle = cols.begin + round_up(ceil_div(length(cols), 2), width);
-    struct range left = {cols.begin, middle}, right = {middle, cols.end};
-    factor_columns(stream, work, q, left);
-    reflect(stream, work, *q, left, BY_Q_ADJOINT, cols_of(q->v, right));
-    factor_columns(stream, work, q, right);
 }
 
 void householder_factor(struct matrix_stream *stream, const struct householder_work *work,

@@ -34,6 +34,11 @@ assert np.allclose(gram @ linalg.cho_solve(linalg.cho_factor(gram), b), b)
 assert np.allclose(lower @ linalg.solve_triangular(lower, b, lower=True), b)
 assert np.allclose(x[:70] @ linalg.inv(x[:70]), eye)
 
+q, r = np.linalg.qr(x)
+assert np.allclose(q @ r, x) and np.allclose(q.T @ q, eye)
+assert np.allclose(linalg.qr_multiply(x * 1j, b, "left")[0], linalg.qr(x * 1j)[0][:, :70] @ b)
+assert np.allclose(linalg.lapack.dgels(x, x @ b)[1][:70], b)
+
 with multiprocessing.get_context("fork").Pool(2) as pool:
     assert all(pool.map(product_is_right, [np.float32, np.float64] * 2))
 assert product_is_right(np.float64)
