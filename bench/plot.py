@@ -1,9 +1,10 @@
-"""Draws TFLOP/s against n from the CSV file that calls.py or lapack.py writes."""
+"""Draws a CSV file: TFLOP/s against n for calls.py's or lapack.py's, and bars for jobs.py's."""
 
 import argparse
 import csv
 
 import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
 
 STYLES = {
     "Floor": ("0.3", ":"),
@@ -18,13 +19,7 @@ STYLES = {
 FLOPS = {"dgemm": 2, "sgemm": 2, "dgetrf": 2 / 3, "dpotrf": 1 / 3}  # over n cubed
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("csv")
-    parser.add_argument("picture")
-    arguments = parser.parse_args()
-    with open(arguments.csv, newline="", encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file) if not row.get("notes")]
+def draw_rates(rows: list[dict[str, str]]) -> Figure:
     for row in rows:
         row.setdefault("routine", row.get("type", "") + "gemm")
     routines = [name for name in FLOPS if any(row["routine"] == name for row in rows)]
@@ -44,6 +39,34 @@ def main() -> None:
         panel.grid(alpha=0.3)
     panels[0].set(ylabel="TFLOP/s", ylim=(0, None))
     panels[0].legend()
+    return figure
+
+
+def draw_jobs(rows: list[dict[str, str]]) -> Figure:
+    gains = {row["job"]: float(row["without"]) / float(row["preloaded"]) for row in rows}
+    rows = sorted(rows, key=lambda row: gains[row["job"]])
+    figure, panel = plt.subplots(figsize=(10, 1.2 + 0.35 * len(rows)), layout="constrained")
+    sides = [("without", "CPU alone", "0.65", 0.2), ("preloaded", "gpublas run", "tab:green", -0.2)]
+    for column, label, colour, offset in sides:
+        places = [i + offset for i in range(len(rows))]
+        seconds = [float(row[column]) for row in rows]
+        bars = panel.barh(places, seconds, 0.4, color=colour, label=label)
+    panel.bar_label(bars, [f"{gains[row['job']]:.1f}×" for row in rows], padding=3, fontsize=8)
+    panel.set_yticks(range(len(rows)), [row["job"] for row in rows])
+    panel.set(title="Whole jobs, each in a new process", xlabel="seconds")
+    panel.margins(y=0.01)
+    panel.legend()
+    return figure
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("csv")
+    parser.add_argument("picture")
+    arguments = parser.parse_args()
+    with open(arguments.csv, newline="", encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if not row.get("notes")]
+    figure = draw_jobs(rows) if "job" in rows[0] else draw_rates(rows)
     figure.savefig(arguments.picture, dpi=100)
 
 

@@ -1,0 +1,248 @@
+"""The jobs that jobs.py times. `workloads.py JOB SCALE` prints its seconds and a check value.
+
+A job makes its data, without level-3 BLAS or LAPACK, and returns the work. Nothing is warmed up.
+"""
+
+import multiprocessing
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+Work = Callable[[], Any]
+
+
+class Data:
+    """Sizes at a scale, and random arrays that are the same in every run."""
+
+    def __init__(self, scale: float) -> None:
+        self.scale = scale
+        self.seeds = np.random.SeedSequence(2026)
+
+    def size(self, full: int) -> int:
+        return max(2, round(full * self.scale))
+
+    def uniform(self, *shape: int, width: float | Array = 1.0, centre: float = 0.5) -> Array:
+        """`width` may differ by column."""
+        values = np.empty(shape)
+        parts = np.array_split(values, min(len(values), 1 + values.size // 2**19))
+
+        def fill(part: Array, seed: np.random.SeedSequence) -> None:
+            np.random.default_rng(seed).random(out=part)
+            part += centre - 0.5
+            part *= width
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(fill, parts, self.seeds.spawn(len(parts))))
+        return values
+
+    def features(self, rows: int, cols: int) -> Array:
+        """The variance is 1 at first and falls off, so that the leading directions are distinct."""
+        return self.uniform(rows, cols, width=np.sqrt(96 / (8 + np.arange(cols))), centre=0)
+
+    def response(self, features: Array) -> Array:
+        noise = self.uniform(len(features), width=0.35, centre=0)
+        return np.asarray(np.add.reduce(features[:, :8], axis=1) / 3 + noise)
+
+    def symmetric(self, order: int) -> Array:
+        """Its eigenvalues lie between -2 and 2."""
+        half = self.uniform(order, order, width=(6 / order) ** 0.5, centre=0)
+        return half + half.T
+
+
+def length(values: Any) -> float:
+    return float(np.linalg.norm(values))
+
+
+def sklearn(module: str) -> Any:
+    return import_module(f"sklearn.{module}")
+
+
+def gaussian_process(data: Data) -> Work:
+    known, wanted = (data.features(data.size(7000), 8) for _ in range(2))
+    observed, package = data.response(known), sklearn("gaussian_process")
+    process = package.GaussianProcessRegressor(package.kernels.RBF(2), alpha=1e-2, optimizer=None)
+    return lambda: length(process.fit(known, observed).predict(wanted, return_std=True))
+
+
+def kernel_ridge(data: Data) -> Work:
+    known = data.features(data.size(9000), data.size(512))
+    observed, ridge = data.response(known), sklearn("kernel_ridge").KernelRidge(kernel="rbf")
+    return lambda: length(ridge.fit(known, observed).predict(known[: data.size(2000)]))
+
+
+def linear_regression(data: Data) -> Work:
+    known = data.features(data.size(30000), data.size(1500))
+    observed, line = data.response(known), sklearn("linear_model").LinearRegression()
+    return lambda: length(line.fit(known, observed).coef_)
+
+
+def pca_full(data: Data) -> Work:
+    samples = data.features(data.size(10000), data.size(2000))
+    analysis = sklearn("decomposition").PCA(svd_solver="full")
+    return lambda: length(analysis.fit_transform(samples)[:, :20])
+
+
+def pca_randomized(data: Data) -> Work:
+    samples = data.features(data.size(30000), data.size(6000))
+    analysis = sklearn("decomposition").PCA(data.size(200), svd_solver="randomized", random_state=1)
+    return lambda: length(analysis.fit_transform(samples))
+
+
+def kmeans(data: Data) -> Work:
+    points = data.features(data.size(100000), data.size(512))
+    centres = points[: data.size(1000)]
+    clusters = sklearn("cluster").KMeans(len(centres), init=centres, n_init=1, max_iter=12, tol=0)
+    return lambda: clusters.fit(points).inertia_
+
+
+def nmf(data: Data) -> Work:
+    counts = data.uniform(data.size(10000), data.size(5000))
+    options = {"init": "random", "random_state": 1, "solver": "mu", "max_iter": 40, "tol": 0}
+    topics = sklearn("decomposition").NMF(data.size(128), **options)
+    return lambda: topics.fit(counts).reconstruction_err_
+
+
+def portfolio(data: Data) -> Work:
+    """The holdings of least variance, and the log-determinant of the covariance."""
+    assets = data.size(6000)
+    history = data.features(data.size(3000), assets)
+
+    def work() -> Any:
+        risk = np.cov(history.T) + np.identity(assets) / 100
+        holdings = np.linalg.inv(risk).sum(axis=0)
+        return length(holdings) / holdings.sum() + np.linalg.slogdet(risk)[1] / assets
+
+    return work
+
+
+def matrix_exponential(data: Data) -> Work:
+    """A Markov chain that leaves each state ten times in a unit of time."""
+    states, linalg = data.size(4000), import_module("scipy.linalg")
+    generator = data.uniform(states, states, width=20 / states)
+    generator[np.diag_indices(states)] -= generator.sum(axis=1)
+    return lambda: length(linalg.expm(generator))
+
+
+def tensor_contraction(data: Data) -> Work:
+    """The two costliest terms of coupled-cluster doubles, iterated."""
+    filled, empty = data.size(40), data.size(110)
+    guess = data.uniform(filled, filled, empty, empty)
+    terms = {
+        "pqrs,xyrs->xypq": data.uniform(empty, empty, empty, empty, width=empty**-2),
+        "zqry,xzpr->xypq": data.uniform(filled, empty, empty, filled, width=1 / (filled * empty)),
+    }
+
+    def work() -> float:
+        doubles = guess
+        for _ in range(3):
+            ladder, ring = [np.einsum(*term, doubles, optimize=True) for term in terms.items()]
+            doubles = ladder + ring
+        return length(doubles)
+
+    return work
+
+
+def scf(data: Data) -> Work:
+    """Four rounds of a self-consistent field, in a basis that is not orthogonal."""
+    order = data.size(2000)
+    hamiltonian, metric = data.symmetric(order), np.identity(order) + data.symmetric(order) / 5
+
+    def work() -> Any:
+        values, vectors = np.linalg.eigh(metric)
+        basis, density = vectors * values**-0.5, np.zeros((order, order))
+        for _ in range(4):
+            fock = hamiltonian + np.diag(np.diag(density))
+            _, states = np.linalg.eigh(basis.T @ fock @ basis)
+            occupied = basis @ states[:, : order // 4]
+            density = occupied @ occupied.T
+        return np.vdot(hamiltonian, density)
+
+    return work
+
+
+def transformer(data: Data) -> Work:
+    """BERT-base with random weights, on two batches."""
+    torch, transformers = import_module("torch"), import_module("transformers")
+    torch.manual_seed(1)
+    shape = transformers.BertConfig(num_hidden_layers=data.size(12), vocab_size=1000)
+    encoder = transformers.BertModel(shape).eval()
+    texts = [torch.randint(shape.vocab_size, (data.size(32), data.size(256))) for _ in range(2)]
+
+    def work() -> float:
+        with torch.no_grad():
+            return length([encoder(batch)[0][:, :, :8].double().numpy() for batch in texts])
+
+    return work
+
+
+def neighbours(data: Data) -> Work:
+    """An exact search for the ten nearest points, in which many threads multiply at once."""
+    points, queries = (data.features(data.size(rows), data.size(768)) for rows in (60000, 12000))
+    index = sklearn("neighbors").NearestNeighbors(n_neighbors=10, algorithm="brute")
+    return lambda: length(index.fit(points).kneighbors(queries)[0])
+
+
+def least_squares(data: Data) -> Work:
+    """Regression by QR, with standard errors."""
+    design = data.features(data.size(20000), data.size(1500))
+    model = import_module("statsmodels.api").OLS(data.response(design), design, hasconst=False)
+    return lambda: length(model.fit(method="qr").tvalues)
+
+
+def scattering(data: Data) -> Work:
+    """A dense complex system for many incoming waves, at three frequencies."""
+    order = data.size(4000)
+    coupling = data.uniform(order, 2 * order, width=order**-0.5, centre=0).view(complex)
+    waves = data.uniform(order, 2 * data.size(400), centre=0).view(complex)
+
+    def field(frequency: float) -> float:
+        system = coupling.copy()
+        system[np.diag_indices(order)] += frequency + 0.1j
+        return length(waves.conj().T @ np.linalg.solve(system, waves))
+
+    return lambda: sum(map(field, (1, 1.5, 2)))
+
+
+def resampled_fit(seed: int, rows: int, cols: int) -> float:
+    random = np.random.default_rng(seed)
+    design = random.random((rows, cols)) - 0.5
+    with import_module("threadpoolctl").threadpool_limits(1):
+        errors = np.linalg.inv(design.T @ design)
+        return length(errors @ (design.T @ random.random(rows))) + float(errors.trace())
+
+
+def bootstrap(data: Data) -> Work:
+    """Many fits in a pool of eight forked workers, each with one BLAS thread."""
+    import_module("threadpoolctl")
+    tasks = [(seed, data.size(6000), data.size(1500)) for seed in range(48)]
+
+    def work() -> float:
+        with multiprocessing.get_context("fork").Pool(8) as pool:
+            return sum(pool.starmap(resampled_fit, tasks))
+
+    return work
+
+
+STANDARD = [gaussian_process, kernel_ridge, linear_regression, pca_full, pca_randomized, kmeans]
+STANDARD += [nmf, portfolio, matrix_exponential, tensor_contraction, scf, transformer]
+JOBS = {job.__name__: job for job in [*STANDARD, neighbours, least_squares, scattering, bootstrap]}
+
+
+def main() -> None:
+    work = JOBS[sys.argv[1]](Data(float(sys.argv[2])))
+    warnings.simplefilter("ignore")  # the iterations are cut short on purpose
+    started = time.perf_counter()
+    check = float(work())
+    print(time.perf_counter() - started, check)
+
+
+if __name__ == "__main__":
+    main()
