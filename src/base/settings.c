@@ -152,7 +152,7 @@ static void check_spelling(const char *variable) {
                   is_among(name, count, conventional));
     if (!known && is_new_mistake(hash_text(0, variable)))
         log_warning("%.*s is ignored: there is no such setting. Did you mean " PREFIX "%s?",
-                    (int)min64(strlen(PREFIX) + count, 200), variable,
+                    (int)min64(name + count - variable, 200), variable,
                     nearest_word(name, count, documented));
 }
 

@@ -10,8 +10,7 @@
 #include "src/base/report.h"
 
 static const char *const causes_of_no_call[] = {
-    "the program calls no routine that is accelerated, as when it works on vectors or sparse "
-    "matrices",
+    "the program calls no accelerated routine, as when it works on vectors or sparse matrices",
     "its BLAS is linked statically",
     "the link order: another BLAS comes before libgpublas, in LD_PRELOAD or through RTLD_DEEPBIND",
     "it finds its BLAS with dlsym, as Julia does; docs/clients.md has a recipe for Julia",
@@ -45,7 +44,8 @@ static void print_largest(FILE *file, const struct figures *figures) {
     for (int i = 0; i < figures->largest_count; i++) {
         const struct shape_figures *row = &figures->largest[i];
         fprintf(file, "gpublas:   %-17s %9" PRId64 " %10.3f  %-8s  %s",
-                figures->routines[row->shape.routine].name, row->calls, seconds(row->time),
+                figures->routines[row->shape.routine].name, row->calls,
+                seconds(row->time - row->time % 1000000),
                 reason_word((enum reason)row->shape.reason), report_sizes(&row->shape).text);
         if (row->shape.batch)
             fprintf(file, " batch=%" PRId64, row->shape.batch);
