@@ -29,7 +29,7 @@ static void reflectors(void) {
     CHECK(!pays_on_h200(LAPACK_GEQRF, TYPE_D, 1000000, 2));
     CHECK(!pays_on_h200(LAPACK_GELQF, TYPE_D, 2, 1000000));
     CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 65536, 512));
-    CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 512, 65536));
+    CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 128, 60000));
     CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 1000000, 100));
     for (int n = 1024; n <= 65536; n *= 2)
         CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, n, n) && pays_on_h200(LAPACK_GELQF, TYPE_Z, n, n));

@@ -19,6 +19,7 @@
 #define PANEL_BYTE_SECONDS 0.5e-9 /* in panels, which only MKL shares among some threads */
 #define PANEL_COLUMNS 32
 #define LAST_PANEL_COLUMNS 128
+#define MKL_WIDE_SHARE 0.6
 #define PANEL_THREADS 4
 #define LINPACK_EFFICIENCY 0.15 /* of one core */
 
@@ -53,12 +54,14 @@ double qr_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
     if (lapack_has(call, 'C'))
         return arithmetic;
 
-    /* The last panel of a wide matrix reaches to its end. */
-    int64_t steps = reflector_count(call), rows = reflector_length(call);
-    double bytes = bytes_of(call, rows - steps / 2, steps) +
-                   bytes_of(call, min64(steps, LAST_PANEL_COLUMNS), max64(call->m, call->n) - rows);
-    double panels = PANEL_BYTE_SECONDS * bytes * smaller(1, (double)steps / PANEL_COLUMNS);
+    /* Except in MKL, the last panel of a wide matrix reaches to its end. */
     bool shares_panels = !task->blas || task->blas->is_mkl;
+    int64_t steps = reflector_count(call), rows = reflector_length(call);
+    int64_t last = min64(steps, LAST_PANEL_COLUMNS);
+    double beyond = bytes_of(call, last, max64(call->m, call->n) - rows) *
+                    (shares_panels ? MKL_WIDE_SHARE * (double)last / LAST_PANEL_COLUMNS : 1);
+    double panels = PANEL_BYTE_SECONDS * (bytes_of(call, rows - steps / 2, steps) + beyond) *
+                    smaller(1, (double)steps / PANEL_COLUMNS);
     return smaller(arithmetic * cpu->threads + panels,
                    arithmetic + (double)steps * JOIN_SECONDS +
                        panels / (shares_panels ? smaller(cpu->threads, PANEL_THREADS) : 1));
