@@ -30,7 +30,16 @@ class Cusolver:
         require(self.cublas.cublasCreate_v2(byref(self.cublas_handle)))
 
 
-class Workspaces:
+class DeviceCall:
+    """PyTorch holds the device's copies, and its copy_ is cudaMemcpy."""
+
+    problem: Any
+    steps: list[Callable[[], int]]
+    a: Any
+    b: Any
+    host_a: Any
+    host_b: Any
+
     def __init__(self, cusolver: Cusolver) -> None:
         self.cusolver = cusolver
         self.info = cusolver.torch.zeros(1, dtype=cusolver.torch.int32, device="cuda")
@@ -47,14 +56,19 @@ class Workspaces:
     def bytes(self, count: int) -> Any:
         return self.cusolver.torch.empty(count + 1, dtype=self.cusolver.torch.uint8, device="cuda")
 
-    def run(self, steps: list[Callable[[], int]]) -> int:
-        for step in steps:
+    def upload(self) -> None:
+        self.a.copy_(self.host_a)
+        if self.problem.solves:
+            self.b.copy_(self.host_b)
+
+    def compute(self) -> None:
+        for step in self.steps:
             require(step())
-        return int(self.info.item())
+        self.problem.info[0] = self.info.item()
 
 
-class DeviceProblem(Workspaces):
-    """PyTorch holds the device's copies, and its copy_ is cudaMemcpy."""
+class DeviceProblem(DeviceCall):
+    problem: Problem
 
     def __init__(self, cusolver: Cusolver, problem: Problem) -> None:
         super().__init__(cusolver)
@@ -97,14 +111,6 @@ class DeviceProblem(Workspaces):
         require(library[name + "_bufferSize"](handles[0], upper, n, *a[1:], byref(count)))
         work = self.bytes(count.value * self.problem.a.itemsize)
         return lambda: library[name](handles[0], upper, n, *a[1:], address(work), count, info)
-
-    def upload(self) -> None:
-        self.a.copy_(self.host_a)
-        if self.problem.solves:
-            self.b.copy_(self.host_b)
-
-    def compute(self) -> None:
-        self.problem.info[0] = self.run(self.steps)
 
     def download(self) -> None:
         if self.problem.overwrites_a:

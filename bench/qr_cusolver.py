@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from ctypes import byref, c_int, c_int64, c_void_p
 
-from cusolver import DATA_TYPES, Cusolver, Workspaces, address
+from cusolver import DATA_TYPES, Cusolver, DeviceCall, address
 from harness import leading_dimension, np
 from peers import require
 from qr_problems import QrProblem
 
 
-class DeviceQrProblem(Workspaces):
+class DeviceQrProblem(DeviceCall):
+    problem: QrProblem
+
     def __init__(self, cusolver: Cusolver, problem: QrProblem) -> None:
         super().__init__(cusolver)
         self.problem, torch = problem, cusolver.torch
@@ -49,14 +51,6 @@ class DeviceQrProblem(Workspaces):
         require(cusolver.library[name + "_bufferSize"](*arguments, byref(count)))
         work = self.bytes(count.value * problem.a.itemsize)
         return lambda: cusolver.library[name](*arguments, address(work), count, address(self.info))
-
-    def upload(self) -> None:
-        self.a.copy_(self.host_a)
-        if self.problem.solves:
-            self.b.copy_(self.host_b)
-
-    def compute(self) -> None:
-        self.problem.info[0] = self.run(self.steps)
 
     def download(self) -> None:
         if self.problem.overwrites_a:
