@@ -7,7 +7,7 @@ enum {
     POLLS_BEFORE_YIELD = 200,
     POLLS_BEFORE_SLEEP = 4000,
     SLEEP_NS = 20000,
-    SLEEPS_PER_WATCH = 32
+    POLLS_PER_WATCH = 256
 };
 
 /* The driver blocks the agent when a stream has a thousand launches, and transfers must not wait
@@ -180,18 +180,14 @@ static bool retire(struct queue *queue, enum stream stream) {
     return true;
 }
 
-static void watch_agent(struct queue *queue) {
-    int sleeps = queue->idle_polls - POLLS_BEFORE_SLEEP;
-    if (sleeps == 0)
+static enum fate watch_agent(struct queue *queue) {
+    if (queue->idle_polls == POLLS_PER_WATCH)
         queue->vigil = vigil_of(connection_patience());
-    enum fate fate = queue->lane->page->failed ? FATE_ENDED
-                     : sleeps >= 0 && sleeps % SLEEPS_PER_WATCH == 0
-                         ? connection_watch(&queue->lane->connection, &queue->vigil)
-                         : FATE_WELL;
-    if (fate != FATE_WELL) {
-        lane_fail(queue->lane, fate);
-        queue->state = QUEUE_FAILED;
-    }
+    if (queue->lane->page->failed)
+        return FATE_ENDED;
+    return queue->idle_polls % POLLS_PER_WATCH
+               ? FATE_WELL
+               : connection_watch(&queue->lane->connection, &queue->vigil);
 }
 
 /* Long kernels leave nothing to do for a while, and then the core goes to whoever needs it. */
@@ -200,14 +196,15 @@ static void pass_time(struct queue *queue) {
         queue->idle_polls = 0;
         return;
     }
-    if (queue->state != QUEUE_FAILED)
-        watch_agent(queue);
     if (++queue->idle_polls > POLLS_BEFORE_SLEEP)
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
     else if (queue->idle_polls > POLLS_BEFORE_YIELD)
         sched_yield();
-    if (queue->idle_polls > POLLS_BEFORE_SLEEP + SLEEPS_PER_WATCH)
-        queue->idle_polls -= SLEEPS_PER_WATCH;
+    enum fate fate = queue->state == QUEUE_FAILED ? FATE_WELL : watch_agent(queue);
+    if (fate != FATE_WELL) {
+        lane_fail(queue->lane, fate);
+        queue->state = QUEUE_FAILED;
+    }
 }
 
 static void advance(struct queue *queue) {

@@ -38,7 +38,7 @@ struct queue {
     struct counts streams[STREAM_COUNT];
     int64_t scanned; /* uploads up to the last finite_only one */
     unsigned findings;
-    int idle_polls;
+    int64_t idle_polls;
     struct vigil vigil;
 
     /* These are not cleared between tasks. */
