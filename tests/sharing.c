@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "src/gpu/protocol.h"
@@ -273,6 +274,37 @@ static long resident_pages(void) {
     return strtol(strchr(text, ' '), NULL, 10);
 }
 
+/* C lies in the middle of untouched memory, and with `padding` in stripes of it. */
+static void check_fresh_result(int padding) {
+    enum { M = 2048, N = 2100, PAGE = 4096, MARGIN = 5 << 20 };
+    static double a[N], one = 1, zero;
+    static unsigned char resident[32768];
+    const int m = M, n = N, k = 1, ldc = M + padding;
+    size_t bytes = sizeof(double) * N * (size_t)ldc + 2 * (size_t)MARGIN;
+    char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, bytes, MADV_NOHUGEPAGE); /* whatever the system's default */
+    double *c = (double *)(pages + MARGIN);
+    for (int i = 0; i < N; i++)
+        a[i] = i;
+    dgemm_("N", "N", &m, &n, &k, &one, a, &m, a, &k, &zero, c, &ldc);
+    CHECK(last_call_has("route=gpu") && !mincore(pages, bytes, resident));
+    size_t count = 0;
+    for (size_t page = 0; page < bytes / PAGE; page++)
+        count += resident[page] & 1;
+    CHECK(count == sizeof(double[M][N]) / PAGE);
+    for (long j = 0; j < N; j++)
+        for (long i = 0; i < M; i++)
+            CHECK(c[i + j * ldc] == (double)(i * j));
+    munmap(pages, bytes);
+}
+
+static void fresh_results_get_only_their_own_pages(void) {
+    force_gpu();
+    setenv("GPUBLAS_THREADS", "2", 1);
+    check_fresh_result(0);
+    check_fresh_result(512);
+}
+
 static void resources_stay_flat(void) {
     static double a[25 * 25], c[25 * 25], one = 1;
     long pages = 0, threads = 0, files = 0, memory = 0;
@@ -311,6 +343,7 @@ int main(int argc, char **argv) {
         SCENARIO(memory_is_half_of_what_is_free),
         SCENARIO(full_gpu_affects_one_call),
         SCENARIO(deep_products_split_k),
+        SCENARIO(fresh_results_get_only_their_own_pages),
         SCENARIO(resources_stay_flat),
         SCENARIO(directed_rounding_stays_on_cpu),
         SCENARIO(threads_leave_a_bound_caller),

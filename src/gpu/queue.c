@@ -252,6 +252,10 @@ void queue_submit(struct queue *queue, const struct step *step) {
     place(queue, step->stream);
 }
 
+void queue_will_write(struct queue *queue, const void *data, int64_t bytes) {
+    prefault_begin(&queue->staging.prefault, data, bytes);
+}
+
 int64_t queue_submitted(const struct queue *queue, enum stream stream) {
     return queue->streams[stream].submitted;
 }
@@ -283,7 +287,7 @@ static void wait_for_all(struct queue *queue) {
 struct progress queue_drain(struct queue *queue) {
     wait_for_all(queue);
     bool not_finite = queue->state == QUEUE_NOT_FINITE;
-    if (queue->state != QUEUE_RUNS)
+    if (queue->state != QUEUE_RUNS || queue->staging.prefault.end)
         settle_copies(queue);
 
     /* The lane is healthy, and the next task must find it idle. */

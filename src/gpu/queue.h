@@ -16,6 +16,9 @@ struct progress {
 
 struct workspace queue_workspace(const struct queue *queue);
 
+/* Downloads are going to write all of this memory, which may never have been touched. */
+void queue_will_write(struct queue *queue, const void *data, int64_t bytes);
+
 /* Waits only if the stream already has many steps under way. */
 void queue_submit(struct queue *queue, const struct step *step);
 int64_t queue_submitted(const struct queue *queue, enum stream stream);

@@ -4,13 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "src/base/range.h"
-
-#define PAGE_BYTES (4 * KIB)
-#define HUGE_PAGE_BYTES (2 * MIB)
-
-/* Older headers lack these, and older kernels refuse them, which only costs time. */
-enum { ADVICE_POPULATE_WRITE = 23, ADVICE_COLLAPSE = 25 };
+#include "src/base/pages.h"
 
 /* Huge pages can be mapped only at such an address. */
 static char *map_aligned(int file, size_t bytes) {
@@ -19,7 +13,8 @@ static char *map_aligned(int file, size_t bytes) {
     if (room == MAP_FAILED)
         return NULL;
     size_t before = -(uintptr_t)room % HUGE_PAGE_BYTES;
-    char *pages = mmap(room + before, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
+    char *pages =
+        mmap(room + before, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
     if (pages == MAP_FAILED) {
         munmap(room, bytes + HUGE_PAGE_BYTES);
         return NULL;
@@ -45,7 +40,8 @@ int shared_memory_create(size_t bytes, void **mapping) {
     if (file < 0)
         return -1;
     char *pages = NULL;
-    if (ftruncate(file, (off_t)bytes) == 0 && fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+    if (ftruncate(file, (off_t)bytes) == 0 &&
+        fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
         pages = map_aligned(file, bytes);
     if (!(*mapping = pages)) {
         close(file);

@@ -46,13 +46,14 @@ bool staging_help(struct staging *staging) {
     return false;
 }
 
+/* Pages come first: a merge that got ahead of them would cost more than the wait. */
 static bool help_any(void) {
     bool helped = false;
     for (struct staging *staging = listed; staging; staging = staging->next) {
-        if (staging->head >= staging->tail)
+        if (staging->head >= staging->tail && !prefault_is_pending(&staging->prefault))
             continue;
         staging->helpers++;
-        while (staging_help(staging))
+        while (prefault_some(&staging->prefault) || staging_help(staging))
             helped = true;
         staging->helpers--;
     }
@@ -94,6 +95,7 @@ void staging_submit(struct staging *staging, struct copy *copy, const struct ste
 
 void staging_abandon(struct staging *staging) {
     staging->head = staging->tail;
+    prefault_cancel(&staging->prefault);
     while (staging->helpers > 0)
         sched_yield();
 }

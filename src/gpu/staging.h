@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "copy_threads.h"
+#include "prefault.h"
 #include "step.h"
 
 enum { CHUNKS_PER_PIECE = 32, STAGING_CHUNKS = 4096 / (SCALE_DOWN == 1 ? 1 : 32) };
@@ -26,6 +27,7 @@ struct staging {
     struct staging *next; /* of those that the copy threads look at; none is ever freed */
     _Alignas(64) _Atomic int64_t head;
     _Alignas(64) _Atomic int64_t tail;
+    _Alignas(64) struct prefault prefault;
     _Alignas(64) atomic_int helpers;
     _Alignas(64) _Atomic(struct copy *) chunks[STAGING_CHUNKS]; /* one for each that is waiting */
 };

@@ -67,6 +67,15 @@ static bool has_ordinary_alpha(const struct product *product) {
     return product_triangle(product) < 0 || product->solve || (size >= 0x1p-20 && size <= 0x1p20);
 }
 
+/* Only a C that has no gaps, and only a batch's first. */
+static void announce_result(const struct product_group *group, struct queue *queue) {
+    const struct product *shape = &group->shape;
+    if (group->members > 0 && !product_is_empty(shape) && shape->c.part == PART_ALL &&
+        shape->c.ld == shape->size[LEFT])
+        queue_will_write(queue, member_of(group, 0).c.data,
+                         shape->c.ld * shape->size[RIGHT] * type_sizes[shape->c.type].output);
+}
+
 static enum reason run(struct task *task, struct queue *queue) {
     struct batch_task *self = (struct batch_task *)task;
     for (int64_t i = 0; i < self->batch->count; i++)
@@ -75,6 +84,7 @@ static enum reason run(struct task *task, struct queue *queue) {
     self->overlap = members_overlap(self->batch);
     if (self->overlap)
         return REASON_VALUES;
+    announce_result(self->batch->groups, queue);
     schedule_batch(self->batch, &self->capacity, &self->layout, queue_workspace(queue),
                    (struct sink){submit_step, queue});
     return REASON_NONE;

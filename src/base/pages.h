@@ -1,0 +1,13 @@
+/* Pages of memory, and advice about them. */
+#ifndef GPUBLAS_PAGES_H
+#define GPUBLAS_PAGES_H
+
+#include "range.h"
+
+#define PAGE_BYTES (4 * KIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
+
+/* Older headers lack these, and older kernels refuse them, which only costs time. */
+enum { ADVICE_POPULATE_WRITE = 23, ADVICE_COLLAPSE = 25 };
+
+#endif
