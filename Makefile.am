@@ -43,6 +43,7 @@ include src/agent/local.am
 include src/cpu/local.am
 include src/matrix/local.am
 include src/route/local.am
+include src/level1/local.am
 include src/level3/local.am
 include src/lapack/local.am
 include compat/local.am

@@ -8,6 +8,7 @@
 #include "src/base/settings.h"
 #include "src/cpu/last_resort.h"
 #include "src/cpu/load.h"
+#include "src/level1/copy.h"
 #include "xerbla.h"
 
 _Static_assert((int)ROUTINE_passed < (int)LEDGER_ROUTINES, "the summary has a row for each");
@@ -32,7 +33,8 @@ __attribute__((noinline)) static struct binding *bind(unsigned number, struct ca
                             .twin = symbol->form == FORM_BARE ? twin : NULL,
                             .plain = symbol->width == WIDTH_PLAIN,
                             .computable = is_read && !is_lapack,
-                            .is_lapack = is_lapack};
+                            .is_lapack = is_lapack,
+                            .is_copy = symbol->form == FORM_COPY};
     int saved_errno = errno;
     const struct settings *asked = settings();
     unseen_below = asked->watched || asked->mode == MODE_GPU ? 0
@@ -155,6 +157,10 @@ void *dispatch(unsigned number, struct frame *frame) {
     const struct symbol *symbol = &symbols[number];
     if (symbol->form == FORM_PASSED)
         return binding->function;
+    if (symbol->form == FORM_COPY)
+        return *(const int32_t *)frame_word(frame, 0) < LEAST_SHARED_COPY
+                   ? binding->function
+                   : examine_copy(symbol, frame, binding);
     if (symbol->form == FORM_HANDLER) {
         forward_to_handler(symbol, frame, binding);
         return NULL;

@@ -9,5 +9,7 @@
 void *examine_blas(const struct symbol *symbol, const struct call *call, struct frame *frame,
                    struct binding *binding);
 void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct binding *binding);
+void *examine_copy(const struct symbol *symbol, const struct frame *frame,
+                   const struct binding *binding);
 
 #endif

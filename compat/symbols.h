@@ -50,6 +50,7 @@ enum form {
     FORM_LAPACKE,
     FORM_LAPACKE_WORK,
     FORM_PASSED,
+    FORM_COPY,
     FORM_HANDLER
 };
 

@@ -47,6 +47,22 @@ bool thread_start(void *(*run)(void *), void *argument, const char *name, const 
     return !error;
 }
 
+/* glibc's older clean-up handlers, unlike today's, also run when longjmp passes them. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*run)(void *),
+                           void *given);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Not for AddressSanitizer to move off the stack: longjmp goes by the handler's address. */
+__attribute__((no_sanitize("address"))) void thread_guard(void (*run)(void *),
+                                                          void (*abandon)(void *), void *argument) {
+    struct _pthread_cleanup_buffer handler;
+    _pthread_cleanup_push(&handler, abandon, argument);
+    run(argument);
+    _pthread_cleanup_pop(&handler, false);
+}
+
 bool thread_sleep_on(atomic_uint *word, unsigned seen, double seconds) {
     struct timespec most = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
     return syscall(SYS_futex, word, FUTEX_WAIT, seen, &most) == 0 || errno != ETIMEDOUT;

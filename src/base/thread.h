@@ -14,6 +14,9 @@ bool thread_start(void *(*run)(void *), void *argument, const char *name, const 
 sigset_t thread_block_signals(void);
 void thread_restore_signals(const sigset_t *mask);
 
+/* Calls `run`, and `abandon` only if a longjmp leaves that, as a handler's may at any point. */
+void thread_guard(void (*run)(void *), void (*abandon)(void *), void *argument);
+
 /* Sleeps unless the word has changed, in any process's memory. False if the time ran out. */
 bool thread_sleep_on(atomic_uint *word, unsigned seen, double seconds);
 

@@ -36,7 +36,7 @@ struct binding *binding_make(struct bindings *bindings, const struct wanted *wan
     binding->wide = provider.wide;
     binding->extent = library_extent(provider.library);
     binding->blas.library = provider.library;
-    if (wanted->computable || wanted->is_lapack)
+    if (wanted->computable || wanted->is_lapack || wanted->is_copy)
         blas_init(&binding->blas, provider.library);
     binding = remember(bindings, binding);
     caller->binding = binding;

@@ -26,7 +26,7 @@ static bool is_wide(void *library) {
 }
 
 static struct provider describe(const struct wanted *wanted, struct found found) {
-    bool matters = wanted->plain && (wanted->computable || settings()->blas);
+    bool matters = wanted->plain && (wanted->computable || wanted->is_copy || settings()->blas);
     return (struct provider){found.function, found.library, matters && is_wide(found.library)};
 }
 

@@ -10,6 +10,7 @@ struct wanted {
     bool plain;       /* the name does not tell the width of the integers */
     bool computable;  /* gpublas can do without the routine, given a gemm */
     bool is_lapack;
+    bool is_copy;
 };
 
 struct provider {

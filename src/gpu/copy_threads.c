@@ -1,5 +1,7 @@
 #include "copy_threads.h"
 
+#include <pthread.h>
+#include <stdint.h>
 #include <xmmintrin.h>
 
 #include "src/base/host.h"
@@ -11,6 +13,8 @@ enum { SPINS = 4000, SPINS_PER_YIELD = 16, IDLE_SECONDS = 2 };
 
 static atomic_uint alarm_bell;
 static atomic_int alive, awake, allowed;
+static _Atomic uint64_t numbers_taken = 1;
+static do_some *_Atomic works[WORK_COUNT];
 
 /* Two, and each of those wakes two more, so that no thread pays for waking them all. */
 static void wake_two(void) {
@@ -19,26 +23,44 @@ static void wake_two(void) {
         thread_wake(&alarm_bell, now + 1 < allowed ? 2 : 1);
 }
 
+static int take_number(void) {
+    for (int number = 1; number < 64; number++)
+        if (!(numbers_taken >> number & 1) &&
+            !(atomic_fetch_or(&numbers_taken, (uint64_t)1 << number) >> number & 1))
+            return number;
+    return 0;
+}
+
+static bool do_any(int number) {
+    bool did = false;
+    for (int kind = 0; kind < WORK_COUNT; kind++)
+        did |= works[kind] && works[kind](number);
+    return did;
+}
+
 /* A CPU BLAS's threads spin for a while after each call. No CPU looks idle then, so several of
  * ours wake on the same one, and without yielding they would hold each other up. */
-static void work_while_there_is_some(bool (*do_some)(void)) {
+static void work_while_there_is_some(void) {
+    int number = take_number();
     wake_two();
     for (int idle = 1; idle < SPINS; idle++) {
-        if (do_some())
+        if (do_any(number))
             idle = 0;
         else if (idle % SPINS_PER_YIELD == 0)
             sched_yield();
         else
             _mm_pause();
     }
+    numbers_taken &= ~((uint64_t)1 << number) | 1;
 }
 
-static void *live(void *do_some) {
+static void *live(void *unused) {
+    (void)unused;
     host_enter_default_float_state();
     unsigned seen;
     do {
         if (++awake <= allowed)
-            work_while_there_is_some((bool (*)(void))do_some);
+            work_while_there_is_some();
         seen = alarm_bell;
         awake--;
     } while (thread_sleep_on(&alarm_bell, seen, IDLE_SECONDS));
@@ -46,20 +68,28 @@ static void *live(void *do_some) {
     return NULL;
 }
 
+static void after_fork_in_child(void) {
+    alive = awake = 0;
+    numbers_taken = 1;
+}
+
+static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
 /* The caller starts them all: a thread that did would get a malloc arena of its own. */
-void copy_threads_call(struct copiers copiers, bool (*do_some)(void)) {
+void copy_threads_call(struct copiers copiers, enum copy_work kind, do_some *work) {
+    static pthread_once_t watching = PTHREAD_ONCE_INIT;
+    if (!works[kind])
+        works[kind] = work;
     if (allowed != copiers.threads - 1)
         allowed = copiers.threads - 1;
     wake_two();
     for (int started = 0; started < 2 && alive < copiers.threads - 1; started++) {
         sigset_t mask = thread_block_signals();
-        if (++alive >= copiers.threads ||
-            !thread_start(live, (void *)do_some, "gpublas-copy", copiers.cpus))
+        pthread_once(&watching, watch_for_forks);
+        if (++alive >= copiers.threads || !thread_start(live, NULL, "gpublas-copy", copiers.cpus))
             alive--;
         thread_restore_signals(&mask);
     }
-}
-
-void copy_threads_forget(void) {
-    alive = awake = 0;
 }

@@ -11,12 +11,14 @@ struct copiers {
     const cpu_set_t *cpus;
 };
 
-/* Calls up two more threads, unless enough are at work. They run `do_some` until it has returned
- * false for a while; it must be the same every time. Too few only cost time, as long as the caller
- * does whatever nobody else does. */
-void copy_threads_call(struct copiers copiers, bool (*do_some)(void));
+enum copy_work { WORK_STAGING, WORK_STRIDED, WORK_COUNT };
 
-/* In a forked child. */
-void copy_threads_forget(void);
+/* A thread's number is the lowest from 1 that was free when it woke, or 0 past 63. */
+typedef bool do_some(int number);
+
+/* Calls up two more threads, unless enough are at work. They run `work` until it has returned false
+ * for a while; it must be the same for each kind. Too few only cost time, as long as the caller
+ * does whatever nobody else does. */
+void copy_threads_call(struct copiers copiers, enum copy_work kind, do_some *work);
 
 #endif

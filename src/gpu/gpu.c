@@ -34,7 +34,6 @@ static void after_fork_in_child(void) {
         seat->share = 0;
         seat->is_taken = false;
     }
-    copy_threads_forget();
 }
 
 static void watch_for_forks(void) {

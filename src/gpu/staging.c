@@ -47,7 +47,8 @@ bool staging_help(struct staging *staging) {
 }
 
 /* Pages come first: a merge that got ahead of them would cost more than the wait. */
-static bool help_any(void) {
+static bool help_any(int number) {
+    (void)number;
     bool helped = false;
     for (struct staging *staging = listed; staging; staging = staging->next) {
         if (staging->head >= staging->tail && !prefault_is_pending(&staging->prefault))
@@ -90,7 +91,7 @@ void staging_submit(struct staging *staging, struct copy *copy, const struct ste
                               memory_order_relaxed);
     staging->tail = tail + chunks;
     if (staging->copiers.threads > 1 && tail + chunks - staging->head > 1)
-        copy_threads_call(staging->copiers, help_any);
+        copy_threads_call(staging->copiers, WORK_STAGING, help_any);
 }
 
 void staging_abandon(struct staging *staging) {

@@ -8,6 +8,7 @@
 #include "src/base/log.h"
 #include "src/base/report.h"
 #include "src/base/settings.h"
+#include "src/base/thread.h"
 #include "src/base/trace.h"
 #include "src/gpu/gpu.h"
 
@@ -64,6 +65,7 @@ struct attempt {
     double cpu_seconds; /* the time to beat; infinite if the GPU is forced */
     struct seat *seat;
     int cancel_state;
+    struct outcome outcome;
 };
 
 static bool pays(const struct attempt *attempt, const struct gpu_speed *gpu, int64_t memory) {
@@ -137,24 +139,11 @@ static void abandon(void *given) {
     pthread_setcancelstate(attempt->cancel_state, NULL);
 }
 
-/* glibc's older clean-up handlers, unlike today's, also run when longjmp passes them. That is how
- * a signal handler leaves a call that takes too long. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*run)(void *),
-                           void *given);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
-/* NOLINTEND(bugprone-reserved-identifier) */
-
-/* Not for AddressSanitizer to move off the stack: longjmp goes by the handler's address. */
-__attribute__((no_sanitize("address"))) static struct outcome
-carry_out_guarded(struct attempt *attempt) {
-    struct _pthread_cleanup_buffer handler;
-    _pthread_cleanup_push(&handler, abandon, attempt);
+static void carry_out_uncancelled(void *given) {
+    struct attempt *attempt = given;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &attempt->cancel_state);
-    struct outcome outcome = carry_out(attempt);
+    attempt->outcome = carry_out(attempt);
     pthread_setcancelstate(attempt->cancel_state, NULL);
-    _pthread_cleanup_pop(&handler, false);
-    return outcome;
 }
 
 static struct outcome choose(struct task *task) {
@@ -167,9 +156,9 @@ static struct outcome choose(struct task *task) {
         attempt.cpu_seconds = modelled;
     if (attempt.cpu_seconds < CALL_SECONDS || !pays(&attempt, &best_gpu, route_memory_limit()))
         return (struct outcome){REASON_SMALL, false};
-    struct outcome outcome = carry_out_guarded(&attempt);
-    outcome.cpu_seconds = modelled;
-    return outcome;
+    thread_guard(carry_out_uncancelled, abandon, &attempt);
+    attempt.outcome.cpu_seconds = modelled;
+    return attempt.outcome;
 }
 
 /* Copy threads and the caller must round alike. */
