@@ -376,6 +376,7 @@ static void cannot_start(const char *explanation) {
     CHECK(lane_open(&lane) == REASON_NO_GPU &&
           strstr(lane.greeting.verdict.obstacle.text, explanation));
     CHECK(waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD);
+    _exit(0); /* LeakSanitizer could not do its work here either */
 }
 
 static void forbid(unsigned call) {
@@ -411,6 +412,7 @@ static void setuid_program_starts_none(void) {
     CHECK(!seteuid(NOBODY));
     CHECK(lane_open(&lane) == REASON_NO_GPU &&
           strstr(lane.greeting.verdict.obstacle.text, "setuid"));
+    _exit(0);
 }
 
 int main(int argc, char **argv) {
