@@ -79,7 +79,7 @@ static void *call(void *given) {
 }
 
 static void run_threads(struct timing *timings) {
-    pthread_t others[MOST_CALLERS];
+    pthread_t others[MOST_CALLERS] = {0};
     for (int i = 1; i < threads; i++)
         CHECK(!pthread_create(&others[i], NULL, call, &timings[i]));
     call(timings);

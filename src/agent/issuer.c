@@ -49,19 +49,19 @@ static void *work(void *unused) {
         if (!entered && seats_used > 0)
             entered = context_enter(&(struct obstacle){0});
         enum turn turn = entered ? go_round(&in_call) : TURN_IDLE;
-        if (turn & TURN_WORKED) {
-            last = clock_seconds();
-        } else if (clock_seconds() - last < (in_call ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS)) {
+        bool spins = clock_seconds() - last < (in_call ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS);
+        if (!(turn & TURN_WORKED) && spins) {
             sched_yield();
-        } else if (!doorbell->asleep) {
-            doorbell->asleep = true; /* and look once more, for a caller that did not see it */
-            continue;
-        } else if (thread_sleep_on(&doorbell->rings, rings,
-                                   turn & TURN_WAITS ? NAP_SECONDS : SLEEP_SECONDS)) {
-            last = clock_seconds();
-        } else {
             continue;
         }
+
+        /* Before sleeping, look once more, for a caller that did not see the flag. */
+        if (!(turn & TURN_WORKED) &&
+            (!atomic_exchange(&doorbell->asleep, true) ||
+             !thread_sleep_on(&doorbell->rings, rings,
+                              turn & TURN_WAITS ? NAP_SECONDS : SLEEP_SECONDS)))
+            continue;
+        last = clock_seconds();
         if (doorbell->asleep)
             doorbell->asleep = false;
     }

@@ -21,6 +21,11 @@ static void mix(uint64_t *key, const void *data, size_t bytes) {
         *key = (*key ^ ((const unsigned char *)data)[i]) * 0x100000001b3;
 }
 
+static void mix_number(uint64_t *key, uint64_t number) {
+    for (int shift = 0; shift < 64; shift += 8)
+        mix(key, &(unsigned char){(unsigned char)(number >> shift)}, 1);
+}
+
 static void mix_text(uint64_t *key, const char *text) {
     mix(key, text ? text : "?", text ? strlen(text) + 1 : 1);
 }
@@ -29,7 +34,8 @@ static bool mix_file(uint64_t *key, const char *path) {
     struct stat file;
     if (stat(path, &file) != 0)
         return false;
-    mix(key, (uint64_t[]){file.st_dev, file.st_ino}, 2 * sizeof(uint64_t));
+    mix_number(key, file.st_dev);
+    mix_number(key, file.st_ino);
     return true;
 }
 
@@ -65,9 +71,10 @@ static void mix_job(uint64_t *key) {
     for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
         struct rlimit limit = {0};
         getrlimit(resources[i], &limit);
-        mix(key, &limit.rlim_max, sizeof limit.rlim_max);
+        mix_number(key, limit.rlim_max);
     }
-    mix(key, (int[]){getpriority(PRIO_PROCESS, 0), settings()->portable_kernels}, 2 * sizeof(int));
+    mix_number(key, (uint64_t)getpriority(PRIO_PROCESS, 0));
+    mix_number(key, settings()->portable_kernels);
     mix_file(key, "/proc/self/ns/pid");
     mix_file(key, "/proc/self/ns/mnt");
     char *groups = host_read_file("/proc/self/cgroup");

@@ -99,9 +99,8 @@ struct command {
  * stale asks again. */
 enum { LEASE_BUSY = 1, LEASE_STALE = 2 };
 
-/* It is followed by the ring for uploads, and that for downloads. */
+/* Each writer has cache lines of its own. The ring for uploads follows, then that for downloads. */
 struct lane_page {
-    /* NOLINTBEGIN(clang-analyzer-optin.performance.Padding): a cache line for each writer */
     _Alignas(4096) _Atomic uint32_t sent;
     _Alignas(64) _Atomic uint32_t taken;
     _Alignas(64) atomic_bool failed;
@@ -110,7 +109,6 @@ struct lane_page {
     _Atomic int64_t needed; /* the most device memory that a task used since the agent looked */
     _Alignas(64) _Atomic uint32_t finished[STREAM_COUNT];
     _Alignas(64) struct command commands[RING_COMMANDS];
-    /* NOLINTEND(clang-analyzer-optin.performance.Padding) */
 };
 
 static inline size_t lane_bytes(int64_t ring_bytes) {

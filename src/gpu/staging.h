@@ -20,7 +20,6 @@ struct copy {
     atomic_uint findings;
 };
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a cache line for each writer */
 struct staging {
     struct copiers copiers;
     bool is_listed;

@@ -161,8 +161,10 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     *address = (CUdeviceptr)memory_allocate(bytes);
     state->memory = memory += (int64_t)bytes;
-    if (memory > state->peak_memory)
-        report("peak", state->peak_memory = memory);
+    if (memory > state->peak_memory) {
+        state->peak_memory = memory;
+        report("peak", memory);
+    }
     return CUDA_SUCCESS;
 }
 
@@ -269,8 +271,8 @@ static void launch(const struct kernel *kernel, const void *args, const CUlaunch
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **args,
                           void **extra) {
-    while ((state->is_holding = state->holds_launches))
-        usleep(1000);
+    for (; state->holds_launches; usleep(1000))
+        state->is_holding = true;
     CALL(true, launch((const struct kernel *)function, args[0], config));
 }
 
