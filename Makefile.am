@@ -19,7 +19,8 @@ EXTRA_DIST = bootstrap CHANGELOG.md LICENSE README.md docs
 
 include kernels/local.am
 include kernels/lapack/local.am
-images = $(multiply_images) $(lapack_images)
+include kernels/eigen/local.am
+images = $(multiply_images) $(lapack_images) $(eigen_images)
 
 # Code for sm_90a runs on Hopper alone, so it has an image of its own. The PTX is for later GPUs.
 hopper_targets = -gencode arch=compute_90a,code=sm_90a
@@ -46,6 +47,7 @@ include src/route/local.am
 include src/level1/local.am
 include src/level3/local.am
 include src/lapack/local.am
+include src/eigen/local.am
 include compat/local.am
 
 noinst_LTLIBRARIES = libcore.la

@@ -14,15 +14,19 @@ from collections.abc import Callable
 from typing import Any
 
 N = 4096
+Calls = dict[str, tuple[Callable[[], Any], Callable[[Any], bool]]]
 
 
 def milliseconds(
-    compute: Callable[[], Any], is_right: Callable[[Any], bool], seconds: float = 1.5
+    compute: Callable[[], Any],
+    is_right: Callable[[Any], bool],
+    seconds: float = 1.5,
+    least: int = 4,
 ) -> float:
     """The median of the later calls; the earlier ones include CUDA's start."""
     samples: list[float] = []
     deadline = time.perf_counter() + seconds
-    while len(samples) < 4 or time.perf_counter() < deadline:
+    while len(samples) < least or time.perf_counter() < deadline:
         started = time.perf_counter()
         result = compute()
         samples.append(time.perf_counter() - started)
@@ -71,38 +75,15 @@ def time_torch() -> dict[str, float]:
     }
 
 
-def time_solvers(module: str) -> dict[str, float]:
+def close(found: Any, expected: Any) -> bool:
+    return bool(((found - expected) ** 2).sum() < 1e-12 * (expected**2).sum())
+
+
+def time_calls(module: str, calls: Calls, seconds: float, least: int) -> dict[str, float]:
     """With a log, each time is followed by the share of one call that is spent inside gpublas."""
-    import numpy as np
-
-    linalg = importlib.import_module(module + ".linalg")
-    convert = importlib.import_module("torch").from_numpy if module == "torch" else np.asarray
-    a, b = np.random.default_rng().standard_normal((2, N, N))
-    positive, x = a + a.T + 4 * N**0.5 * np.eye(N), b[0]
-    given_a, given_b, given_positive = convert(a), convert(b), convert(positive)
-
-    def close(found: Any, expected: Any) -> bool:
-        return bool(np.linalg.norm(found - expected) < 1e-6 * np.linalg.norm(expected))
-
-    def is_factor(result: Any) -> bool:
-        lower = np.asarray(result).T if module == "scipy" else np.asarray(result)
-        return close(lower @ (x @ lower), positive @ x)
-
-    def is_qr(result: Any) -> bool:
-        return close(np.asarray(result[0]) @ (np.asarray(result[1]) @ x), a @ x)
-
-    calls: dict[str, tuple[Callable[[], Any], Callable[[Any], bool]]] = {
-        "inv(a)": (lambda: linalg.inv(given_a), lambda y: close(a @ (np.asarray(y) @ x), x)),
-        "solve(a, b)": (
-            lambda: linalg.solve(given_a, given_b),
-            lambda y: close(a @ (np.asarray(y) @ x), b @ x),
-        ),
-        "cholesky(a)": (lambda: linalg.cholesky(given_positive), is_factor),
-        "qr(a)": (lambda: linalg.qr(given_a), is_qr),
-    }
     times = {}
     for name, (compute, is_right) in calls.items():
-        times[f"`{module}.linalg.{name}`"] = milliseconds(compute, is_right, 0.5)
+        times[f"`{module}.linalg.{name}`"] = milliseconds(compute, is_right, seconds, least)
         if os.environ["LD_PRELOAD"]:
             with open(os.environ["GPUBLAS_LOG_FILE"], encoding="utf-8") as log:
                 log.read()
@@ -112,20 +93,73 @@ def time_solvers(module: str) -> dict[str, float]:
     return times
 
 
+def time_solvers(module: str) -> dict[str, float]:
+    import numpy as np
+
+    linalg = importlib.import_module(module + ".linalg")
+    convert = importlib.import_module("torch").from_numpy if module == "torch" else np.asarray
+    a, b = np.random.default_rng().standard_normal((2, N, N))
+    positive, x = a + a.T + 4 * N**0.5 * np.eye(N), b[0]
+    given_a, given_b, given_positive = convert(a), convert(b), convert(positive)
+
+    def is_factor(result: Any) -> bool:
+        lower = np.asarray(result).T if module == "scipy" else np.asarray(result)
+        return close(lower @ (x @ lower), positive @ x)
+
+    def is_qr(result: Any) -> bool:
+        return close(np.asarray(result[0]) @ (np.asarray(result[1]) @ x), a @ x)
+
+    calls: Calls = {
+        "inv(a)": (lambda: linalg.inv(given_a), lambda y: close(a @ (np.asarray(y) @ x), x)),
+        "solve(a, b)": (
+            lambda: linalg.solve(given_a, given_b),
+            lambda y: close(a @ (np.asarray(y) @ x), b @ x),
+        ),
+        "cholesky(a)": (lambda: linalg.cholesky(given_positive), is_factor),
+        "qr(a)": (lambda: linalg.qr(given_a), is_qr),
+    }
+    return time_calls(module, calls, 0.5, 4)
+
+
+def time_spectra(module: str) -> dict[str, float]:
+    """The CPU takes seconds for each of these, so it is timed once."""
+    import numpy as np
+
+    linalg = importlib.import_module(module + ".linalg")
+    a, tall = (np.random.default_rng().standard_normal(shape) for shape in ((N, N), (30000, 1500)))
+    symmetric, x, b = a + a.T, a[0], tall[:, 0] ** 2
+    calls: Calls = {
+        "eigh(a)": (
+            lambda: linalg.eigh(symmetric),
+            lambda r: close(r[1] @ (r[0] * (x @ r[1])), symmetric @ x),
+        ),
+        "svd(a)": (lambda: linalg.svd(a), lambda r: close(r[0] @ (r[1] * (r[2] @ x)), a @ x)),
+        "lstsq(a, b)": (
+            lambda: linalg.lstsq(tall, b),
+            lambda r: close(tall @ r[0] @ tall, b @ tall),
+        ),
+    }
+    return time_calls(module, calls, 0, 3 if os.environ["LD_PRELOAD"] else 1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="the path of libgpublas.so")
     parser.add_argument("--lapack", action="store_true", help="time solvers, not products")
+    parser.add_argument("--spectral", action="store_true", help="or NumPy's eigh, svd and lstsq")
     parser.add_argument("--client", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    arguments.lapack |= arguments.spectral
     if arguments.client:
+        solvers = time_spectra if arguments.spectral else time_solvers
         products = time_numpy if arguments.client == "numpy" else time_torch
-        print(json.dumps(time_solvers(arguments.client) if arguments.lapack else products()))
+        print(json.dumps(solvers(arguments.client) if arguments.lapack else products()))
         return
 
     titles = ["Call", "Without ms", "With ms", "Speed-up"] + ["In gpublas ms"] * arguments.lapack
     print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
-    for client in ("numpy", "scipy", "torch") if arguments.lapack else ("numpy", "torch"):
+    clients = ["numpy", *["scipy"] * arguments.lapack, "torch"]
+    for client in clients[:1] if arguments.spectral else clients:
         command = [sys.executable, *sys.argv, "--client", client]
         with tempfile.NamedTemporaryFile() as log:
             logged = {"GPUBLAS_LOG": "calls", "GPUBLAS_LOG_FILE": log.name}

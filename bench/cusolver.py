@@ -44,13 +44,15 @@ class DeviceCall:
         self.cusolver = cusolver
         self.info = cusolver.torch.zeros(1, dtype=cusolver.torch.int32, device="cuda")
 
-    def with_workspace(self, name: str, arguments: list[Any], more: list[Any]) -> Callable[[], int]:
+    def with_workspace(
+        self, name: str, arguments: list[Any], more: list[Any], *last: Any
+    ) -> Callable[[], int]:
         library, device_bytes, host_bytes = self.cusolver.library, c_size_t(), c_size_t()
         require(library[name + "_bufferSize"](*arguments, byref(device_bytes), byref(host_bytes)))
         work, host = self.bytes(device_bytes.value), ctypes.create_string_buffer(host_bytes.value)
         arguments = arguments[:-1] + more + arguments[-1:]
         return lambda: library[name](
-            *arguments, address(work), device_bytes, host, host_bytes, address(self.info)
+            *arguments, address(work), device_bytes, host, host_bytes, address(self.info), *last
         )
 
     def bytes(self, count: int) -> Any:

@@ -18,9 +18,11 @@ from harness import (
     seconds_of,
     wait_until_idle,
 )
-from problems import OPERATIONS, QR_FLOPS, Case, Problem
+from problems import OPERATIONS, QR_FLOPS, SPECTRAL_FLOPS, Case, Problem
 from qr_cusolver import DeviceQrProblem
 from qr_problems import QrProblem
+from spectral_cusolver import DeviceSpectralProblem
+from spectral_problems import SpectralProblem
 
 COLUMNS = ["gpublas", "OpenBLAS", "MKL", "cuSOLVER with copies", "cuSOLVER resident"]
 SIZES = "1024,2048,4096,8192,16384"
@@ -36,6 +38,19 @@ QR_CASES = [f"dgeqrf:{SIZES},4001,65536x512,1000000x100,512x65536", "dgels:65536
 QR_CASES += [
     kind + operation for kind in "dszc" for operation in QR_FLOPS if kind + operation != "dgeqrf"
 ]
+SPECTRAL_CASES = [f"dsyevd:{SIZES},4096N,8192N", "dgesdd:1024,2048,4096,8192,32768x1024"]
+SPECTRAL_CASES += [kind + operation for kind in "szc" for operation in ("syevd", "gesdd")]
+SPECTRAL_CASES += ["dsyevr", "dsygvd", "dgelsd:30000x1500"]
+
+AnyProblem = Problem | QrProblem | SpectralProblem
+PROBLEMS: dict[str, type[AnyProblem]] = dict.fromkeys(QR_FLOPS, QrProblem)
+PROBLEMS |= dict.fromkeys(SPECTRAL_FLOPS, SpectralProblem)
+DEVICE_PROBLEMS: dict[type, Any] = {
+    Problem: DeviceProblem,
+    QrProblem: DeviceQrProblem,
+    SpectralProblem: DeviceSpectralProblem,
+}
+NOT_IN_CUSOLVER = ("gelqf", "orglq", "ormlq", "syevr", "gelsd")
 
 
 class Gpublas(ctypes.CDLL):
@@ -71,7 +86,7 @@ def sample_until(seconds: float, sample: Callable[[], float]) -> list[float]:
     return samples
 
 
-def time_library(problem: Problem | QrProblem, who: str, library: ctypes.CDLL) -> float | None:
+def time_library(problem: AnyProblem, who: str, library: ctypes.CDLL) -> float | None:
     try:
         call = problem.through(library, problem.case.operation, problem.a)
     except AttributeError:
@@ -86,12 +101,8 @@ def time_library(problem: Problem | QrProblem, who: str, library: ctypes.CDLL) -
     return 1e3 * statistics.median(samples)
 
 
-def time_cusolver(problem: Problem | QrProblem, cusolver: Cusolver) -> tuple[float, float]:
-    device = (
-        DeviceProblem(cusolver, problem)
-        if isinstance(problem, Problem)
-        else DeviceQrProblem(cusolver, problem)
-    )
+def time_cusolver(problem: AnyProblem, cusolver: Cusolver) -> tuple[float, float]:
+    device = DEVICE_PROBLEMS[type(problem)](cusolver, problem)
     resident = []
 
     def sample() -> float:
@@ -111,11 +122,13 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("cases", nargs="*", help=Case.parse.__doc__)
     parser.add_argument("--qr", action="store_true", help="the default cases are those of QR")
+    parser.add_argument("--spectral", action="store_true", help="or of eigenvalues and the SVD")
     parser.add_argument("--peers", default="OpenBLAS,MKL,cuSOLVER", help="or fewer, or none")
     parser.add_argument("--cpu-limit", type=float, default=4e11, help="most flops for a CPU peer")
     parser.add_argument("--csv", default=os.devnull, help="also write the times here, for plot.py")
     arguments = parser.parse_args()
-    cases = arguments.cases or (QR_CASES if arguments.qr else DEFAULT_CASES)
+    others = SPECTRAL_CASES if arguments.spectral else DEFAULT_CASES
+    cases = arguments.cases or (QR_CASES if arguments.qr else others)
 
     load_openblas_and_gpublas(arguments.library)
     libraries: dict[str, ctypes.CDLL] = {"gpublas": Gpublas(os.path.abspath(arguments.library))}
@@ -137,7 +150,7 @@ def main() -> None:
             for who, library in libraries.items():
                 if who == "gpublas" or case.flops <= arguments.cpu_limit:
                     times[who] = time_library(problem, who, library)
-            if cusolver and "lq" not in case.operation:
+            if cusolver and case.operation not in NOT_IN_CUSOLVER:
                 times[COLUMNS[3]], times[COLUMNS[4]] = time_cusolver(problem, cusolver)
             problem.close()
 

@@ -23,6 +23,7 @@ OPERATIONS = {
 }
 QR_FLOPS = {"geqrf": 4 / 3, "orgqr": 4 / 3, "ormqr": 2, "gels": 13 / 3}
 QR_FLOPS |= {"gelqf": 4 / 3, "orglq": 4 / 3, "ormlq": 2}
+SPECTRAL_FLOPS = {"syevd": 5, "syevr": 4, "sygvd": 7, "gesdd": 10, "gelsd": 3}
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,17 @@ class Case:
     n: int
     upper: bool = False
     padded: bool = False
-    rows: int = 0  # of a matrix for QR that is not square
+    rows: int = 0  # of a matrix that is not square
+    values_only: bool = False
 
     @staticmethod
     def parse(text: str) -> list["Case"]:
-        """As in dgetrf:1024,4001, zpotri:4096U or dgeqrf:65536x512. U is upper, and P padded."""
+        """As in dgetrf:1024,4001 or dgeqrf:65536x512. Then U: upper, P: padded, N: no vectors."""
         routine, _, sizes = text.partition(":")
-        found = re.findall(r"(?:(\d+)x)?(\d+)(U?)(P?)", sizes or "4096")
+        found = re.findall(r"(?:(\d+)x)?(\d+)(U?)(P?)(N?)", sizes or "4096")
         return [
-            Case(routine[0], routine[1:], int(n), bool(u), bool(p), int(rows or 0))
-            for rows, n, u, p in found
+            Case(routine[0], routine[1:], int(n), bool(u), bool(p), int(rows or 0), bool(alone))
+            for rows, n, u, p, alone in found
         ]
 
     @property
@@ -53,12 +55,13 @@ class Case:
     @property
     def notes(self) -> str:
         notes = ["odd"] * (self.n % 2) + ["upper"] * self.upper + ["padded"] * self.padded
+        notes += ["values"] * self.values_only
         return ", ".join([f"by {self.rows}"] * (self.rows > 0) + notes)
 
     @property
     def flops(self) -> float:
         shorter, longer = sorted((self.n, self.rows or self.n))
-        share = QR_FLOPS.get(self.operation) or OPERATIONS[self.operation][1]
+        share = (QR_FLOPS | SPECTRAL_FLOPS).get(self.operation) or OPERATIONS[self.operation][1]
         return share * shorter**2 * (3 * longer - shorter) / 2 * (4 if self.kind in "cz" else 1)
 
 

@@ -177,7 +177,7 @@ bool arguments_look_like_fortran(const struct call *call) {
     const char *letter = routine->operation == OP_LAPACK
                              ? lapack_signatures[routine->lapack].letters
                              : signatures[routine->operation].letters;
-    for (int word = 0; *letter; letter++, word++) {
+    for (int word = 0; *letter && !strchr("vl", *letter); letter++, word++) {
         word += strchr("ABCw", *letter) != NULL; /* an array may be NULL, but not its size */
         char first;
         if (!strchr("pT", *letter) && (!peek(&first, frame_word(call->frame, word), 1) ||

@@ -1,5 +1,6 @@
 /* Whatever is out of the ordinary goes to the program's LAPACK, untouched. */
 #include "examine.h"
+#include "lapack_reader.h"
 #include "replay.h"
 #include "src/base/report.h"
 #include "src/base/settings.h"
@@ -7,33 +8,6 @@
 #include "src/lapack/call.h"
 
 enum { ROW_MAJOR = 101, COLUMN_MAJOR = 102 };
-
-struct reader {
-    struct call call;
-    bool has_workspace;
-    int words;
-    void *rank;
-    bool invalid, is_query;
-};
-
-static void *next_pointer(struct reader *reader) {
-    return (void *)frame_word(reader->call.frame, reader->words++);
-}
-
-static int64_t next_integer(struct reader *reader, int64_t least) {
-    int64_t value = call_integer(&reader->call, reader->words++);
-    reader->invalid |= value < least;
-    return value;
-}
-
-/* Which of `letters` the flag is. */
-static int next_flag(struct reader *reader, const char *letters) {
-    const char *word = next_pointer(reader);
-    int letter = (reader->call.is_cblas ? (char)(uintptr_t)word : *word) & ~0x20;
-    const char *match = letter ? strchr(letters, letter) : NULL;
-    reader->invalid |= !match;
-    return match ? (int)(match - letters) : 0;
-}
 
 static void read_one(struct reader *reader, char letter, struct lapack_call *to) {
     switch (letter) {
@@ -99,12 +73,15 @@ static void read_one(struct reader *reader, char letter, struct lapack_call *to)
     case 'p':
         to->pivots.data = next_pointer(reader);
         break;
-    default:
+    case 'w':
         if (reader->has_workspace) {
             to->work = next_pointer(reader);
             to->work_count = next_integer(reader, max64(1, lapack_least_work(to)));
             reader->is_query = to->work_count == -1;
         }
+        break;
+    default:
+        read_spectral(reader, letter, to);
     }
 }
 
@@ -119,18 +96,19 @@ static int integer_bytes(const struct symbol *symbol, struct binding *binding) {
             symbol->form == FORM_FORTRAN
                 ? binding->function
                 : blas_fortran_routine(&binding->blas, routine->type, routine->name + 1, false);
-        int bytes = fortran ? lapack_integer_bytes(fortran, routine->lapack) : 0;
+        int bytes = fortran ? lapack_integer_bytes(fortran, routine->type, routine->lapack) : 0;
         binding->lapack_integer_bytes = (signed char)(bytes ? bytes : -1);
     }
     return (int)max64(0, binding->lapack_integer_bytes);
 }
 
 /* A row-major triangle is the other triangle in column-major order, and the same routine suits it.
- * Pivots, reflectors and right-hand sides need transposed copies, which are left to LAPACKE. */
+ * Pivots, reflectors, vectors and right-hand sides need transposed copies, which are left to
+ * LAPACKE. */
 static bool read_order(struct reader *reader, const char *letters, bool *row_major) {
     int order = reader->call.is_cblas ? (int)(uintptr_t)next_pointer(reader) : COLUMN_MAJOR;
     *row_major = order == ROW_MAJOR;
-    return order == COLUMN_MAJOR || (*row_major && !strpbrk(letters, "pTB"));
+    return order == COLUMN_MAJOR || (*row_major && !strpbrk(letters, "pTBv"));
 }
 
 static void log_call(const struct routine *routine, const struct lapack_call *call,
@@ -161,6 +139,7 @@ void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct bi
     for (const char *letter = signature->letters; *letter; letter++)
         read_one(&reader, *letter, &call);
     call.lower ^= row_major;
+    reader.words += !reader.has_workspace && call.operation == LAPACK_GESVD; /* superb */
     struct integers info = {is_c          ? &frame->result
                             : reader.rank ? reader.rank
                                           : next_pointer(&reader),
@@ -168,6 +147,9 @@ void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct bi
     struct call_key key = {{(uintptr_t)routine, (uintptr_t)call.a}, symbol};
     if (reader.is_query || lapack_is_width_probe(&call) || is_echo(frame, key))
         return binding->function;
+
+    if (!reader.invalid && call.work && lapack_has(&call, 'v'))
+        reader.invalid = !spectral_workspaces_suffice(&call, &binding->blas);
 
     /* Libraries differ on whether a driver with no right-hand side factors A. */
     bool empty = !call.m || !call.n || (strpbrk(signature->letters, "rk") && !call.nrhs && !call.k);

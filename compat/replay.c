@@ -26,7 +26,8 @@ __attribute__((no_sanitize("address"))) void replay(struct frame *frame, int wor
     replayed = (struct replayed){(uintptr_t)frame, extent, key};
     frame->result = ((uintptr_t(*)(uintptr_t, ...))function)(
         w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13],
-        w[14], w[15], w[16], w[17], frame->reals[0].as_double, frame->reals[1].as_double);
+        w[14], w[15], w[16], w[17], w[18], w[19], w[20], w[21], w[22], w[23], w[24], w[25],
+        frame->reals[0].as_double, frame->reals[1].as_double, frame->reals[2].as_double);
     replayed = outer;
 }
 

@@ -34,7 +34,7 @@ int64_t lapack_least_work(const struct lapack_call *call) {
     case LAPACK_GELS:
         return shorter + max64(shorter, call->nrhs);
     default:
-        return call->right ? call->m : call->n;
+        return lapack_has(call, 'v') ? 1 : call->right ? call->m : call->n;
     }
 }
 
@@ -53,6 +53,9 @@ static double real_flops(const struct lapack_call *call) {
     case LAPACK_GELS:
         return factor + shorter * (4 * longer - shorter) * nrhs;
     default:
+        for (int side = 0; side < 2; side++)
+            factor +=
+                call->spectrum.jobs[side] ? 4 * shorter * shorter * (longer - shorter / 6) : 0;
         return factor + signature->solve * shorter * shorter * nrhs;
     }
 }

@@ -48,6 +48,24 @@ static inline void set_integer(struct integers list, int64_t i, int64_t value) {
         ((int32_t *)list.data)[i] = (int32_t)value;
 }
 
+/* Which eigenvectors or singular vectors a call wants, in the order of the letters NSAO. */
+enum vectors_job { VECTORS_NONE, VECTORS_THIN, VECTORS_ALL, VECTORS_OVER_A };
+enum subset { SUBSET_ALL, SUBSET_BY_VALUE, SUBSET_BY_INDEX };
+
+/* What only eigenproblems and the SVD have. Eigenvectors count as left vectors. */
+struct spectrum {
+    enum vectors_job jobs[2];
+    void *vectors[2], *values; /* U or Z, and VT */
+    int64_t ld[2];
+    int64_t problem; /* itype */
+    enum subset subset;
+    double bounds[2], rcond;
+    int64_t indices[2];
+    void *found, *support; /* integers: m or the rank, and isuppz */
+    void *real_work, *integer_work;
+    int64_t real_count, integer_count;
+};
+
 /* A is m x n and B is max(m, n) x nrhs, both column-major. In a product with Q, it is C that is
  * m x n, and `b` points to it. What an operation lacks is zero. */
 struct lapack_call {
@@ -62,6 +80,7 @@ struct lapack_call {
     void *work;                 /* the caller's, of `work_count` elements */
     int64_t work_count;
     double tolerance;
+    struct spectrum spectrum;
     int64_t info; /* the result, if the call was computed */
 };
 

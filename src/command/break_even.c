@@ -27,16 +27,19 @@ struct product_group square_gemm(enum element_type type, int64_t n) {
 
 struct lapack_call square_lapack(enum lapack_operation operation, enum element_type type,
                                  int64_t n) {
-    return (struct lapack_call){.operation = operation,
-                                .type = type,
-                                .m = n,
-                                .n = n,
-                                .nrhs = lapack_signatures[operation].solve ? n : 0,
-                                .k = strchr(lapack_signatures[operation].letters, 'k') ? n : 0,
-                                .lda = n,
-                                .ldb = n,
-                                .lower = true,
-                                .pivots.bytes = sizeof(int)};
+    return (struct lapack_call){
+        .operation = operation,
+        .type = type,
+        .m = n,
+        .n = n,
+        .nrhs = lapack_signatures[operation].solve ? n : 0,
+        .k = strchr(lapack_signatures[operation].letters, 'k') ? n : 0,
+        .lda = n,
+        .ldb = n,
+        .lower = true,
+        .pivots.bytes = sizeof(int),
+        .spectrum.jobs[0] =
+            strpbrk(lapack_signatures[operation].letters, "jU") ? VECTORS_THIN : VECTORS_NONE};
 }
 
 /* These give zero if there is none. */

@@ -5,13 +5,65 @@
 
 #include "last_resort.h"
 
-enum { MOST_WORDS = 16, WORKSPACE_COLUMNS = 64 };
+enum { MOST_WORDS = 26, WORKSPACE_COLUMNS = 64 };
 enum { WORKSPACE_EXTRA = 65 * 64 }; /* where ormqr keeps its T */
+
+typedef const void *word;
+
+/* For queries and probes alone, in which no routine reads its real scalars. */
+static word *add_spectral(word *next, char letter, const struct lapack_call *call) {
+    static const double zero = 0;
+    const struct spectrum *s = &call->spectrum;
+    bool is_complex = type_sizes[call->type].parts == 2;
+    switch (letter) {
+    case 'q':
+        *next++ = &s->problem;
+        break;
+    case 'j':
+        *next++ = s->jobs[0] ? "V" : "N";
+        break;
+    case 'J':
+    case 'x':
+    case 'y':
+        *next++ = &"NSAO"[letter == 'J' ? max64(s->jobs[0], s->jobs[1]) : s->jobs[letter == 'y']];
+        break;
+    case 'g':
+        *next++ = "A";
+        break;
+    case 'l':
+        *next++ = &zero, *next++ = &zero, *next++ = &s->indices[0], *next++ = &s->indices[1];
+        *next++ = &zero;
+        break;
+    case 'c':
+        *next++ = &zero;
+        break;
+    case 'Z':
+    case 'U':
+    case 'V':
+        *next++ = s->vectors[letter == 'V'], *next++ = &s->ld[letter == 'V'];
+        break;
+    case 'R':
+    case 'Q':
+        if (is_complex)
+            *next++ = s->real_work;
+        if (is_complex && letter == 'Q')
+            *next++ = &s->real_count;
+        break;
+    case 'o':
+    case 'I':
+        *next++ = s->integer_work;
+        if (letter == 'I')
+            *next++ = &s->integer_count;
+        break;
+    default:
+        *next++ = letter == 'v' ? s->values : letter == 'f' ? s->found : s->support;
+    }
+    return next;
+}
 
 /* Scalars are passed as 64 bits, whose low half is what a 32-bit library reads. The result has the
  * bytes that the routine wrote as `info`, and ones in the others. */
 static int64_t invoke(void *function, const struct lapack_call *call) {
-    typedef const void *word;
     word w[MOST_WORDS] = {0}, *next = w;
     const struct lapack_signature *signature = &lapack_signatures[call->operation];
     for (const char *letter = signature->letters; *letter; letter++) {
@@ -50,17 +102,22 @@ static int64_t invoke(void *function, const struct lapack_call *call) {
         case 'p':
             *next++ = call->pivots.data;
             break;
-        default:
+        case 'm':
+        case 'n':
+        case 'r':
             *next++ = *letter == 'm' ? &call->m : *letter == 'n' ? &call->n : &call->nrhs;
+            break;
+        default:
+            next = add_spectral(next, *letter, call);
         }
     }
     int64_t info = -1;
     *next++ = &info;
     for (int i = 0; i < lapack_flag_count(signature); i++)
         *next++ = (word)1; /* the length of a Fortran string */
-    ((void (*)(word, word, word, word, word, word, word, word, word, word, word, word, word, word,
-               word, word))function)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
-                                     w[10], w[11], w[12], w[13], w[14], w[15]);
+    ((void (*)(word, ...))function)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
+                                    w[10], w[11], w[12], w[13], w[14], w[15], w[16], w[17], w[18],
+                                    w[19], w[20], w[21], w[22], w[23], w[24], w[25]);
     return info;
 }
 
@@ -70,16 +127,30 @@ bool lapack_is_width_probe(const struct lapack_call *call) {
     return call->a == no_matrix;
 }
 
-int lapack_integer_bytes(void *function, enum lapack_operation operation) {
+int lapack_integer_bytes(void *function, enum element_type type, enum lapack_operation operation) {
     double unused[2] = {0};
+    bool asks =
+        strchr(lapack_signatures[operation].letters, 'v'); /* dgelsd needs room for nothing */
+    struct spectrum spectrum = {.vectors = {unused, unused},
+                                .values = unused,
+                                .ld = {1, 1},
+                                .problem = 1,
+                                .found = unused,
+                                .support = unused,
+                                .real_work = unused,
+                                .integer_work = unused,
+                                .real_count = 1,
+                                .integer_count = 1};
     int64_t info = invoke(function, &(struct lapack_call){.operation = operation,
+                                                          .type = type,
                                                           .a = no_matrix,
                                                           .b = unused,
                                                           .lda = 1,
                                                           .ldb = 1,
                                                           .pivots = {unused},
                                                           .work = unused,
-                                                          .work_count = 1});
+                                                          .work_count = asks ? -1 : 1,
+                                                          .spectrum = spectrum});
     return info == 0 ? 8 : info == ~(int64_t)UINT32_MAX ? 4 : 0;
 }
 
@@ -105,7 +176,8 @@ int64_t lapack_on_cpu(struct blas *blas, struct lapack_call *call) {
     }
 
     int64_t pivots = min64(call->m, call->n);
-    int bytes = strchr(letters, 'p') ? lapack_integer_bytes(function, call->operation) : 0;
+    int bytes =
+        strchr(letters, 'p') ? lapack_integer_bytes(function, call->type, call->operation) : 0;
     if (bytes && bytes != call->pivots.bytes) {
         own.pivots = (struct integers){allocate_or_exit((size_t)(pivots * bytes)), bytes};
         copy_integers(own.pivots, call->pivots, pivots);
@@ -125,6 +197,8 @@ int64_t lapack_on_cpu(struct blas *blas, struct lapack_call *call) {
 
 void lapack_query_workspace(struct blas *blas, const struct lapack_call *call) {
     struct lapack_call query = *call;
-    query.work_count = -1;
+    int64_t found;
+    query.work_count = query.spectrum.real_count = query.spectrum.integer_count = -1;
+    query.spectrum.found = &found;
     invoke(find(blas, call), &query);
 }

@@ -9,11 +9,11 @@
  * that the library lacks. A workspace is allocated if the call has none. */
 int64_t lapack_on_cpu(struct blas *blas, struct lapack_call *call);
 
-/* Writes the best size of the call's workspace into its first element, as LAPACK does. */
+/* Writes the best size of each of the call's workspaces into its first element, as LAPACK does. */
 void lapack_query_workspace(struct blas *blas, const struct lapack_call *call);
 
 /* The bytes in the integers of a routine, which is asked to do nothing; 0 if it does not tell. */
-int lapack_integer_bytes(void *function, enum lapack_operation operation);
+int lapack_integer_bytes(void *function, enum element_type type, enum lapack_operation operation);
 
 /* Whether that request has led to this call, as when gesv calls getrf. */
 bool lapack_is_width_probe(const struct lapack_call *call);

@@ -8,6 +8,7 @@ EMBED(portable_image, "kernels/portable.fatbin");
 EMBED(hopper_image, "kernels/hopper.fatbin");
 EMBED(portable_lapack_image, "kernels/lapack/portable.fatbin");
 EMBED(hopper_lapack_image, "kernels/lapack/hopper.fatbin");
+EMBED(eigen_image, "kernels/eigen/portable.fatbin");
 
 #define SINGLE_TILES(verb)                                                                         \
     { KERNEL_##verb##_s, KERNEL_##verb##_small_s }
@@ -37,7 +38,7 @@ const struct type_kernels type_kernels[TYPE_COUNT] = {
 const struct kernel_family portable_family = {
     .name = "portable",
     .id = FAMILY_PORTABLE,
-    .images = {portable_image, portable_lapack_image},
+    .images = {portable_image, portable_lapack_image, eigen_image},
     .shapes[PRECISION_SINGLE] = {{PORTABLE, 2, 4, 4, .tile_cost = 12, .efficiency = 70}},
     .shapes[PRECISION_DOUBLE] = {{PORTABLE, 1, 8, 8, .tile_cost = 12, .efficiency = 70}},
     .shapes[PRECISION_HALF] = {{PORTABLE, 1, 2, 4, .tile_cost = 64, .efficiency = 200}},
@@ -53,7 +54,7 @@ const struct kernel_family portable_family = {
 const struct kernel_family hopper_family = {
     .name = "hopper",
     .id = FAMILY_HOPPER,
-    .images = {hopper_image, hopper_lapack_image},
+    .images = {hopper_image, hopper_lapack_image, eigen_image},
     .shapes[PRECISION_SINGLE] = {{LARGE, 4, 8, .tile_cost = 48, .efficiency = 90},
                                  {SMALL, 4, 8, .tile_cost = 48, .efficiency = 85}},
     .shapes[PRECISION_DOUBLE] = {{LARGE, 8, 8, .tile_cost = 48, .efficiency = 165},

@@ -20,9 +20,13 @@ const struct kernel_row kernel_table[KERNEL_COUNT] = {
 #undef IMAGE
 #define IMAGE IMAGE_LAPACK
 #include "kernels/lapack/kernels.def"
+#undef IMAGE
+#define IMAGE IMAGE_EIGEN
+#include "kernels/eigen/kernels.def"
 };
 
 #undef KERNEL
 #define KERNEL(name, args, ...) _Static_assert(sizeof(struct args) <= MOST_ARGS_BYTES, #name);
+#include "kernels/eigen/kernels.def"
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"

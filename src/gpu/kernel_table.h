@@ -2,10 +2,12 @@
 #ifndef GPUBLAS_KERNEL_TABLE_H
 #define GPUBLAS_KERNEL_TABLE_H
 
+#include "kernels/eigen/args.h"
 #include "kernels/lapack/args.h"
 
 enum kernel {
 #define KERNEL(name, ...) KERNEL_##name,
+#include "kernels/eigen/kernels.def"
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"
 #undef KERNEL
@@ -14,8 +16,8 @@ enum kernel {
 
 enum family_id { FAMILY_PORTABLE, FAMILY_HOPPER, FAMILY_COUNT };
 
-/* Each kernels.def has an image of its own in each family. */
-enum image { IMAGE_MULTIPLY, IMAGE_LAPACK, IMAGE_COUNT };
+/* Each kernels.def has an image of its own in each family, but they share the last. */
+enum image { IMAGE_MULTIPLY, IMAGE_LAPACK, IMAGE_EIGEN, IMAGE_COUNT };
 
 /* Blocks may wait for each other only if they are sure to run at the same time. */
 enum blocks {

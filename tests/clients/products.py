@@ -39,6 +39,15 @@ assert np.allclose(q @ r, x) and np.allclose(q.T @ q, eye)
 assert np.allclose(linalg.qr_multiply(x * 1j, b, "left")[0], linalg.qr(x * 1j)[0][:, :70] @ b)
 assert np.allclose(linalg.lapack.dgels(x, x @ b)[1][:70], b)
 
+small, positive = x[:12, :8], gram[:8, :8]
+w, v = np.linalg.eigh(positive)
+assert np.allclose(positive @ v, v * w)
+assert np.allclose(linalg.eigh(positive + 0j, subset_by_index=(2, 4))[0], w[2:5])
+assert np.allclose(linalg.eigh(eye[:8, :8], positive)[0], 1 / w[::-1])
+u, s, vt = np.linalg.svd(small, full_matrices=False)
+assert np.allclose(u * s @ vt, small)
+assert np.allclose(np.linalg.lstsq(small, small @ w)[0], w)
+
 with multiprocessing.get_context("fork").Pool(2) as pool:
     assert all(pool.map(product_is_right, [np.float32, np.float64] * 2))
 assert product_is_right(np.float64)

@@ -2,8 +2,10 @@
 #include "builtins.h"
 
 // Weak, because the portable family lacks some of them.
+#include "kernels/eigen/args.h"
 #include "kernels/lapack/args.h"
 #define KERNEL(name, Args, ...) extern "C" __attribute__((weak)) void name(Args);
+#include "kernels/eigen/kernels.def"
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"
 #undef KERNEL
@@ -22,6 +24,7 @@
 VECTORISE(float)
 VECTORISE(double)
 
+#include "kernels/eigen/portable.cu"  // NOLINT(bugprone-suspicious-include)
 #include "kernels/lapack/portable.cu" // NOLINT(bugprone-suspicious-include)
 #include "kernels/portable.cu"        // NOLINT(bugprone-suspicious-include)
 
@@ -33,6 +36,7 @@ VECTORISE(double)
      sizeof(Args)},
 
 const kernel standin_kernels[] = {
+#include "kernels/eigen/kernels.def"
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"
     {}};

@@ -1,0 +1,122 @@
+/* What host code and the kernels of eigenvalues and singular values share: sizes and arguments. */
+#ifndef GPUBLAS_EIGEN_ARGS_H
+#define GPUBLAS_EIGEN_ARGS_H
+
+#include "../kernels.h"
+
+enum {
+    REDUCTION_THREADS = 512,
+    REDUCTION_WIDTH = 32, /* columns that are reduced between two updates of the rest */
+    REDUCTION_PANEL = 2 * REDUCTION_WIDTH + 1,
+    REDUCTION_MOST_BLOCKS = 150,
+    REDUCTION_ROW_RUN = 4, /* columns must be readable, and finite, up to a multiple of this */
+    REDUCTION_SLOTS = 128, /* columns whose dot products a block holds at a time */
+
+    MERGE_THREADS = 128,
+    MERGE_WARPS = MERGE_THREADS / 32,
+    COMBINE_COLUMNS = 4, /* of one thread */
+};
+
+#define REDUCTION_SHARED_BYTES(element_bytes)                                                      \
+    (REDUCTION_THREADS / 32 * REDUCTION_SLOTS * (element_bytes))
+
+/* Reduces the columns from `first` to `last` of A, which is not changed but stands for
+ * A - panels[0] * panels[1]^H. Each column adds two to both panels. A Hermitian A is a lower
+ * triangle under zeros. Sides are numbered left, right. */
+struct reduction_args {
+    device_address a, panels[2];
+    device_address right;    /* takes the right reflectors, where A takes the left ones */
+    device_address tau[2];   /* an element for each column */
+    device_address bands[2]; /* the diagonal and the one beside it, in doubles */
+    device_address sums;     /* scratch: a column for each block */
+    device_address dots;     /* scratch: an element for each column */
+    device_address shares;   /* scratch: REDUCTION_PANEL + REDUCTION_MOST_BLOCKS elements */
+    device_address counters;
+    int32_t ld, ld_right; /* the first is that of A, the panels and the sums */
+    int32_t rows, cols, first, last;
+};
+#define reduction_args_ADDRESSES                                                                   \
+    .a = 1, .panels = {1, 1}, .right = 1, .tau = {1, 1}, .bands = {1, 1}, .sums = 1, .dots = 1,    \
+    .shares = 1, .counters = 1
+
+/* Real numbers, which may be one part of complex ones. Steps count numbers, and may be negative. */
+struct numbers {
+    device_address address;
+    int64_t row_step, col_step;
+    int64_t is_double;
+};
+
+/* to = factor * from, with each column divided by its double in `divisors`, if there are any. */
+struct rescale_args {
+    struct numbers from, to;
+    device_address divisors;
+    double factor;
+    int64_t rows, cols;
+};
+#define rescale_args_ADDRESSES .from.address = 1, .to.address = 1, .divisors = 1
+
+/* Raises a word to the upper half of the largest magnitude, as a double. */
+struct largest_args {
+    struct numbers from;
+    device_address word;
+    int64_t rows, cols;
+};
+#define largest_args_ADDRESSES .from.address = 1, .word = 1
+
+/* Divide and conquer. Each of a level's nodes is a range of indices, and joins two of the next.
+ * For each index a node has a value, and the two ends of its vector. */
+HOST_AND_DEVICE int32_t node_begin(int32_t order, int32_t level, int32_t node) {
+    return (int32_t)((int64_t)node * order >> level);
+}
+
+struct spectral_line {
+    double value, ends[2];
+};
+
+/* A line of a child, as its parent sees it. Lines with values too close to tell apart are rotated
+ * into one pole of the secular equation. */
+struct merge_entry {
+    double value, z;
+    double earlier; /* the sum of the squares of z that its pole has before it */
+    int32_t place;  /* in ascending order */
+    int32_t pole;   /* negative if z is negligible */
+};
+
+/* With the root that follows it, which lies `offset` from the pole at `origin`. */
+struct merge_pole {
+    double value, weight, origin, offset;
+    double exact; /* what makes z that of a problem whose exact roots these are */
+};
+
+/* One level. Arrays have an item for each index. A bidiagonal matrix has a column of zeros added,
+ * so that each node has a null vector, which comes first. */
+struct merge_args {
+    device_address bands[2];
+    device_address lines, merged;   /* spectral_line: the children's, and this level's */
+    device_address entries, sorted; /* merge_entry, and the int32_t index for each place */
+    device_address poles, counts;   /* merge_pole, and an int32_t for each node */
+    device_address ranks;           /* the int32_t index that each entry's new line takes */
+    device_address turns[2]; /* if wanted: what turns the children's vectors into the parent's */
+    int32_t ld;
+    int32_t order, level;
+    uint8_t singular, is_double;
+};
+#define merge_args_ADDRESSES                                                                       \
+    .bands = {1, 1}, .lines = 1, .merged = 1, .entries = 1, .sorted = 1, .poles = 1, .counts = 1,  \
+    .ranks = 1, .turns = {1, 1}
+
+/* For each node of a level, product = diag(the children's vectors) * turn. */
+struct combine_args {
+    device_address children, turn, product;
+    int32_t ld, order, level;
+};
+#define combine_args_ADDRESSES .children = 1, .turn = 1, .product = 1
+
+/* Copies singular values into descending order, and finds the small ones again by bisection. */
+struct refine_args {
+    device_address bands[2], lines, values;
+    int32_t count;
+};
+#define refine_args_ADDRESSES .bands = {1, 1}, .lines = 1, .values = 1
+
+#endif

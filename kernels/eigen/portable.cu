@@ -1,0 +1,36 @@
+// The kernels of eigenvalues and singular values. One image serves every GPU.
+#include "bisection.cuh"
+#include "combine.cuh"
+#include "deflation.cuh"
+#include "numbers.cuh"
+#include "reduction.cuh"
+#include "secular.cuh"
+#include "vectors.cuh"
+
+#define EIGEN_KERNEL(name, Args, Threads, ...)                                                     \
+    extern "C" __global__ void __launch_bounds__(Threads, 1)                                       \
+        name(const __grid_constant__ Args args) {                                                  \
+        eigen::__VA_ARGS__(args);                                                                  \
+    }
+
+#define REDUCTION_KERNELS(type, T)                                                                 \
+    EIGEN_KERNEL(tridiagonalise_##type, reduction_args, REDUCTION_THREADS, tridiagonalise<T>)      \
+    EIGEN_KERNEL(bidiagonalise_##type, reduction_args, REDUCTION_THREADS, bidiagonalise<T>)
+
+REDUCTION_KERNELS(s, float)
+REDUCTION_KERNELS(d, double)
+REDUCTION_KERNELS(c, Complex<float>)
+REDUCTION_KERNELS(z, Complex<double>)
+
+EIGEN_KERNEL(find_largest, largest_args, MERGE_THREADS, find_largest)
+EIGEN_KERNEL(rescale, rescale_args, MERGE_THREADS, rescale)
+
+EIGEN_KERNEL(merge_leaves, merge_args, MERGE_THREADS, make_leaf)
+EIGEN_KERNEL(merge_sort, merge_args, MERGE_THREADS, place_entry)
+EIGEN_KERNEL(merge_deflate, merge_args, MERGE_THREADS, gather_poles)
+EIGEN_KERNEL(merge_roots, merge_args, MERGE_THREADS, find_root)
+EIGEN_KERNEL(merge_ranks, merge_args, MERGE_THREADS, rank_line)
+EIGEN_KERNEL(merge_vectors, merge_args, MERGE_THREADS, make_vectors)
+EIGEN_KERNEL(combine_s, combine_args, MERGE_THREADS, combine<float>)
+EIGEN_KERNEL(combine_d, combine_args, MERGE_THREADS, combine<double>)
+EIGEN_KERNEL(refine_values, refine_args, MERGE_THREADS, refine_value)

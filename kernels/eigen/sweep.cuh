@@ -1,0 +1,170 @@
+// One pass over a matrix, for its products with a vector. Columns are dealt out to the blocks, and
+// runs of rows to the warps, which need not wait for each other. Issuing instructions takes as
+// long as reading the cache does, so loads are clamped to what exists instead of being masked.
+#pragma once
+
+#include "sums.cuh"
+
+namespace eigen {
+
+// The first warp of a block has jobs of its own.
+constexpr int kWorkers = REDUCTION_THREADS / 32 - 1;
+
+// A^H * x is a dot product for each column, and A * x a sum of columns from each block. The lower
+// triangle of a Hermitian matrix takes both at once.
+enum Products { kDots = 1, kSums = 2, kHermitian = kDots | kSums };
+
+// A lane's rows of a column.
+template <typename T>
+struct Runs {
+    static constexpr int kRun = sizeof(T) == 4 ? 4 : 2, kChunk = 32 * kRun;
+    static constexpr int kBatch = sizeof(T) < 16 ? 8 : 4; // that are loaded together
+    using Run = Fragment<T, kRun>;
+
+    static DEVICE int clamped(int row, int rows) { return min(row, (rows - 1) & -kRun); }
+    static DEVICE Run at(const T *from) { return *reinterpret_cast<const Run *>(from); }
+
+    // Of x, which counts as zero up to `lead` and from `rows` on.
+    static DEVICE Run masked(const T *x, int row, int lead, int rows) {
+        Run run = at(x + clamped(row, rows));
+#pragma unroll
+        for (int i = 0; i < kRun; i++)
+            run[i] = row + i > lead && row + i < rows ? run[i] : T{};
+        return run;
+    }
+
+    // column^H * x, by one warp.
+    static DEVICE T dot(const T *column, const T *x, int lead, int rows) {
+        constexpr int kTogether = sizeof(T) < 16 ? kBatch : kBatch / 2;
+        T sums[kRun] = {};
+        for (int row = lane_index() * kRun; row < rows; row += kTogether * kChunk) {
+#pragma unroll
+            for (int j = 0; j < kTogether; j++) {
+                Run a = at(column + clamped(row + j * kChunk, rows));
+                Run factors = masked(x, row + j * kChunk, lead, rows);
+#pragma unroll
+                for (int i = 0; i < kRun; i++)
+                    sums[i] = plus_inner_product(sums[i], a[i], factors[i]);
+            }
+        }
+#pragma unroll
+        for (int i = 1; i < kRun; i++)
+            sums[0] = sums[0] + sums[i];
+        return sum_over_lanes(sums[0]);
+    }
+};
+
+template <typename T, Products Wanted>
+struct Sweep {
+    static constexpr int kRun = Runs<T>::kRun, kChunk = Runs<T>::kChunk, kBatch = Runs<T>::kBatch;
+    using Run = typename Runs<T>::Run;
+    using Shared = T[kWorkers][REDUCTION_SLOTS];
+
+    const reduction_args &args;
+    const T *x; // counts as zero up to `lead`
+    int lead;
+    bool backwards; // a pass that starts where the last one ended finds more in the cache
+
+    int blocks = int(gridDim.x), worker = int(threadIdx.x / 32) - 1;
+    Columns<T> a{args.a, args.ld};
+
+    // Of up to REDUCTION_SLOTS of the block's columns, from `first` on.
+    DEVICE void multiply_chunk(int top, int first, bool continues, T *dots) const {
+        int row = top + lane_index() * kRun;
+        int end = min(Wanted == kHermitian ? min(args.cols, top + kChunk) : args.cols,
+                      first + REDUCTION_SLOTS * blocks);
+        const T *rows = a.data + Runs<T>::clamped(row, args.rows);
+        T *sums_at = &Columns<T>{args.sums, args.ld}(row, int(blockIdx.x));
+        bool has_sums = (Wanted & kSums) && row < args.rows;
+        Run own, sums;
+        sums.clear();
+        if (Wanted & kDots)
+            own = Runs<T>::masked(x, row, lead, args.rows);
+        if (has_sums && continues)
+            sums = Runs<T>::at(sums_at);
+        dots += lane_index() * kBatch / 32;
+        for (int col = first; col < end; col += kBatch * blocks, dots += kBatch) {
+            Run batch[kBatch];
+            Fragment<T, kBatch> factors, products;
+#pragma unroll
+            for (int j = 0; j < kBatch; j++)
+                batch[j] = Runs<T>::at(
+                    rows + int64_t(col + j * blocks < end ? col + j * blocks : col) * args.ld);
+#pragma unroll
+            for (int j = 0; j < kBatch && (Wanted & kSums); j++)
+                factors[j] = load_if(j ? col + j * blocks < end : col > lead, x[col + j * blocks]);
+            products.clear();
+#pragma unroll
+            for (int j = 0; j < kBatch; j++) {
+#pragma unroll
+                for (int i = 0; i < kRun; i++) {
+                    if (Wanted & kDots)
+                        products[j] = plus_inner_product(products[j], batch[j][i], own[i]);
+                    if (Wanted & kSums)
+                        sums[i] = plus_product(sums[i], batch[j][i], factors[j]);
+                }
+            }
+            if constexpr ((Wanted & kDots) != 0) {
+                T product = share_out_sums(products);
+                if (lane_index() % (32 / kBatch) == 0 &&
+                    col + lane_index() * kBatch / 32 * blocks < end)
+                    *dots = *dots + product;
+            }
+        }
+        if (has_sums)
+            *reinterpret_cast<Run *>(sums_at) = sums;
+    }
+
+    // Chunks are dealt there and back again, which evens out a triangle.
+    DEVICE void multiply(int first, bool continues, T *dots) const {
+        int chunks = (args.rows + kChunk - 1) / kChunk, turns = (chunks + kWorkers - 1) / kWorkers;
+        for (int i = lane_index(); i < REDUCTION_SLOTS && (Wanted & kDots); i += 32)
+            dots[i] = T{};
+        __syncwarp();
+        for (int i = 0; i < turns; i++) {
+            int turn = backwards ? turns - 1 - i : i;
+            int chunk = turn * kWorkers + (turn % 2 ? kWorkers - 1 - worker : worker);
+            if (chunk < chunks)
+                multiply_chunk((chunks - 1 - chunk) * kChunk, first, continues, dots);
+        }
+    }
+
+    // Returns this lane's share of x^H * A * x. The diagonal is in the sums already.
+    DEVICE Real<T> publish_dots(int first, const Shared &dots) const {
+        Real<T> form = 0;
+        for (int i = lane_index(); i < REDUCTION_SLOTS && first + i * blocks < args.cols; i += 32) {
+            int col = first + i * blocks;
+            bool on_diagonal = Wanted == kHermitian && col > lead;
+            T factor = load_if(on_diagonal, x[col]);
+            T twice = scaled(factor, real_part(load_if(on_diagonal, a(col, col))));
+            T dot = sum_of<kWorkers>([&](int from) { return dots[from][i]; });
+            form += real_part(plus_inner_product(T{}, factor, dot + dot - twice));
+            reinterpret_cast<T *>(args.dots)[col] = dot - twice;
+        }
+        return form;
+    }
+
+    // Over the columns from `first_col` on. Returns the block's share of x^H * A * x in its first
+    // warp.
+    DEVICE Real<T> run(int first_col) const {
+        Shared &dots = dynamic_shared<Shared>();
+        Real<T> form = 0;
+        int first = int(blockIdx.x);
+        while (first < first_col)
+            first += blocks;
+        for (bool continues = false; !continues || first < args.cols; continues = true) {
+            if (continues && (Wanted & kDots))
+                __syncthreads();
+            if (worker >= 0)
+                multiply(first, continues, dots[worker]);
+            if (Wanted & kDots)
+                __syncthreads();
+            if (worker < 0 && (Wanted & kDots))
+                form += publish_dots(first, dots);
+            first += REDUCTION_SLOTS * blocks;
+        }
+        return Wanted == kHermitian && worker < 0 ? sum_over_lanes(form) : 0;
+    }
+};
+
+} // namespace eigen

@@ -1,0 +1,229 @@
+/* A = U * S * V^H, and least squares by it. A wide matrix is decomposed as its adjoint, whose left
+ * side is the caller's right. The sides here are those of the tall one. */
+#include <float.h>
+
+#include "cost.h"
+#include "eigen.h"
+#include "reduction.h"
+#include "transform.h"
+#include "tree.h"
+
+struct svd_task {
+    struct eigen_task base;
+    bool is_wide, has_qr;
+    struct matrix given; /* as the caller stores it */
+    struct matrix tall;  /* = Q * R, and R is what is reduced; or else it is reduced itself */
+    struct reduction reduction;
+    struct transform q, reductions[2];
+    struct tree tree;
+    struct matrix vectors[2]; /* empty if they are not wanted */
+    struct matrix b, y;       /* of least squares */
+};
+
+static const struct lapack_call *call_of(const struct svd_task *self) {
+    return self->base.head.call;
+}
+
+static struct matrix host_a(const struct lapack_call *call) {
+    return host_matrix(call->type, call->a, call->m, call->n, call->lda);
+}
+
+/* The caller's memory for a side's vectors, with a column for each. */
+static struct matrix host_vectors(const struct svd_task *self, int side) {
+    const struct lapack_call *call = call_of(self);
+    const struct spectrum *s = &call->spectrum;
+    int theirs = side ^ self->is_wide;
+    enum vectors_job job = s->jobs[theirs];
+    int64_t size = theirs == LEFT ? call->m : call->n;
+    int64_t count = job == VECTORS_NONE ? 0 : job == VECTORS_ALL ? size : min64(call->m, call->n);
+    void *data = job == VECTORS_OVER_A ? call->a : s->vectors[theirs];
+    int64_t ld = job == VECTORS_OVER_A ? call->lda : s->ld[theirs];
+    return theirs == LEFT ? host_matrix(call->type, data, size, count, ld)
+                          : adjoint(host_matrix(call->type, data, count, size, ld));
+}
+
+static void allocate_results(struct svd_task *self, struct arena *arena) {
+    const struct lapack_call *call = call_of(self);
+    int64_t m = self->tall.rows, n = self->tall.cols;
+    bool wanted[2];
+    for (int side = LEFT; side <= RIGHT; side++) {
+        self->vectors[side] = call->nrhs ? arena_matrix(arena, call->type, n, n)
+                                         : arena_like(arena, host_vectors(self, side));
+        wanted[side] = !is_empty(self->vectors[side]);
+        self->reductions[side] =
+            arena_transform(arena, &self->base, reduction_reflectors(&self->reduction, side));
+    }
+    self->tree = arena_tree(arena, call->type, self->reduction.bands, true, wanted);
+    self->b = arena_matrix(arena, call->type, m, call->nrhs);
+    self->y = arena_matrix(arena, call->type, n, call->nrhs);
+}
+
+static void allocate(struct svd_task *self, struct arena *arena) {
+    struct eigen_task *task = &self->base;
+    const struct lapack_call *call = call_of(self);
+    int64_t m = max64(call->m, call->n), n = min64(call->m, call->n);
+    self->is_wide = call->m < call->n;
+    self->has_qr = starts_with_qr(m, n);
+    eigen_allocate(task, arena, m, n, max64(max64(n, call->nrhs), host_vectors(self, LEFT).cols));
+    self->reduction =
+        arena_reduction(arena, &task->capacity, call->type, self->has_qr ? n : m, n, false);
+    self->tall = self->reduction.a;
+    if (self->has_qr) {
+        self->tall = arena_matrix(arena, call->type, m, n);
+        device_address tau = arena_bytes(arena, n * element_bytes(call->type));
+        self->q = arena_transform(arena, task, (struct reflectors){self->tall, tau});
+    }
+    self->given = self->is_wide ? arena_like(arena, host_a(call)) : self->tall;
+    allocate_results(self, arena);
+}
+
+static int64_t plan(struct task *task, struct gpu_capacity capacity) {
+    struct svd_task *self = (struct svd_task *)task;
+    struct arena arena = {0};
+    self->base.capacity = capacity;
+    allocate(self, &arena);
+    return eigen_planned_bytes(&self->base, arena);
+}
+
+/* Returns what A was scaled by, or zero. */
+static double load(struct svd_task *self) {
+    struct eigen_task *task = &self->base;
+    reduction_clear(&task->run, &self->reduction);
+    matrix_upload(&task->up, host_a(call_of(self)), self->given);
+    matrix_follow(&task->run, &task->up);
+    if (self->is_wide)
+        matrix_copy(&task->run, adjoint(self->given), self->tall);
+    return eigen_normalise(task, self->tall);
+}
+
+static void decompose(struct svd_task *self) {
+    struct eigen_task *task = &self->base;
+    struct matrix r = self->reduction.a;
+    if (self->has_qr) {
+        householder_factor(&task->run, &task->applying, self->tall, self->q.q.tau);
+        matrix_copy(&task->run, upper_of(rows_of(self->tall, up_to(r.rows))), r);
+    }
+    reduction_run(&task->run, &self->reduction);
+    for (int side = RIGHT; side >= LEFT; side--)
+        if (!is_empty(self->vectors[side]))
+            transform_prepare(task, &self->reductions[side]);
+    if (self->has_qr && !is_empty(self->vectors[LEFT]))
+        transform_prepare(task, &self->q);
+    tree_solve(&task->run, &self->tree);
+}
+
+/* From the bidiagonal matrix's basis to A's, or with the adjoint the other way. */
+static void change_basis(struct svd_task *self, int side, enum reflection how, struct matrix c) {
+    struct eigen_task *task = &self->base;
+    bool by_qr = side == LEFT && self->has_qr;
+    if (by_qr && how == BY_Q_ADJOINT)
+        transform_apply(task, &self->q, how, c);
+    transform_apply(task, &self->reductions[side], how,
+                    by_qr ? rows_of(c, up_to(self->tall.cols)) : c);
+    if (by_qr && how == BY_Q)
+        transform_apply(task, &self->q, how, c);
+}
+
+/* The bidiagonal matrix's first `count` vectors, in the corner of an identity. */
+static struct matrix place_vectors(struct svd_task *self, int side, int64_t count,
+                                   device_address divisors) {
+    struct matrix_stream *run = &self->base.run;
+    struct matrix corner = block_of(self->vectors[side], up_to(self->tall.cols), up_to(count));
+    matrix_fill(run, 1, 0, self->vectors[side]);
+    numbers_convert(run, 1, tree_vectors(run, &self->tree, side, up_to(count)), divisors, corner);
+    return corner;
+}
+
+static void send_vectors(struct svd_task *self, int side) {
+    struct matrix x = self->vectors[side], host = host_vectors(self, side);
+    place_vectors(self, side, self->tall.cols, 0);
+    for (struct range left = up_to(x.cols), cols; next_piece(&left, eigen_slab(x), false, &cols);) {
+        change_basis(self, side, BY_Q, cols_of(x, cols));
+        eigen_send(&self->base, cols_of(x, cols), cols_of(host, cols));
+    }
+}
+
+static enum reason run_svd(struct svd_task *self, double factor) {
+    struct eigen_task *task = &self->base;
+    const struct lapack_call *call = call_of(self);
+    decompose(self);
+    eigen_send_values(task, 1 / factor, self->tree.values);
+
+    const enum vectors_job *jobs = call->spectrum.jobs;
+    for (int side = LEFT; side <= RIGHT; side++) {
+        struct matrix x = self->vectors[side], host = host_vectors(self, side);
+        if (jobs[side ^ self->is_wide] == VECTORS_OVER_A &&
+            !eigen_keep(task, host, x, (struct mark){0}))
+            return REASON_MEMORY;
+    }
+    for (int side = RIGHT; side >= LEFT; side--)
+        if (!is_empty(self->vectors[side]))
+            send_vectors(self, side);
+    return REASON_NONE;
+}
+
+/* As LAPACK's lalsd. */
+static int64_t count_rank(const struct svd_task *self) {
+    double rcond = call_of(self)->spectrum.rcond;
+    if (!(rcond > 0 && rcond < 1))
+        rcond = (self->base.values.type == TYPE_D ? DBL_EPSILON : FLT_EPSILON) / 2;
+    int64_t rank = 0;
+    while (rank < self->tall.cols &&
+           eigen_value(&self->base, rank) > rcond * eigen_value(&self->base, 0))
+        rank++;
+    return rank;
+}
+
+/* X = V * inverse(S) * U^H * B. Any rows under X keep the residual, in another basis. */
+static enum reason run_least_squares(struct svd_task *self, double a_factor) {
+    struct eigen_task *task = &self->base;
+    struct matrix_stream *run = &task->run;
+    const struct lapack_call *call = call_of(self);
+    int from = self->is_wide ? RIGHT : LEFT, to = self->is_wide ? LEFT : RIGHT;
+    struct matrix host = host_matrix(call->type, call->b, self->b.rows, call->nrhs, call->ldb);
+    struct matrix given = rows_of(self->b, up_to(call->m)), x = rows_of(self->b, up_to(call->n));
+    struct matrix top = rows_of(self->b, up_to(self->tall.cols));
+    if (!eigen_keep(task, rows_of(host, up_to(call->m)), self->b, (struct mark){0}))
+        return REASON_MEMORY;
+    matrix_upload(&task->up, rows_of(host, up_to(call->m)), given);
+    double b_factor = eigen_normalise(task, given);
+    if (b_factor == 0 || !__builtin_isnormal(a_factor / b_factor))
+        return REASON_VALUES;
+
+    decompose(self);
+    eigen_send_values(task, 1 / a_factor, self->tree.values);
+    change_basis(self, from, BY_Q_ADJOINT, given);
+    if (!matrix_host_wait(&task->down, matrix_mark(&task->down)))
+        return REASON_FAILED;
+    int64_t rank = count_rank(self);
+    struct matrix y = rows_of(self->y, up_to(rank));
+    if (rank > 0) {
+        struct matrix u = place_vectors(self, from, rank, self->tree.values.address);
+        matrix_multiply(run, 1, adjoint(u), top, 0, y);
+        matrix_fill(run, 0, 0, x);
+        matrix_multiply(run, 1, place_vectors(self, to, rank, 0), y, 0, top);
+        change_basis(self, to, BY_Q, x);
+        numbers_scale(run, a_factor / b_factor, x);
+        numbers_scale(run, 1 / b_factor, rows_of(self->b, between(x.rows, self->b.rows)));
+    } else {
+        matrix_fill(run, 0, 0, self->b);
+    }
+    eigen_send(task, self->b, host);
+    set_integer((struct integers){call->spectrum.found, call->pivots.bytes}, 0, rank);
+    return REASON_NONE;
+}
+
+static enum reason run(struct task *task, struct queue *queue) {
+    struct svd_task *self = (struct svd_task *)task;
+    allocate(self, &(struct arena){queue_workspace(queue).memory});
+    eigen_start(&self->base, queue);
+    double factor = load(self);
+    if (factor == 0)
+        return REASON_VALUES;
+    enum reason reason = (call_of(self)->nrhs ? run_least_squares : run_svd)(self, factor);
+    self->base.submitted = reason == REASON_NONE;
+    return reason;
+}
+
+const struct lapack_kind svd_kind = {
+    {eigen_cpu_seconds, eigen_gpu_seconds, plan, run, eigen_finish}, sizeof(struct svd_task)};

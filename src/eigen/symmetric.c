@@ -1,0 +1,194 @@
+/* A * x = lambda * x, and with B = L * L^H the three generalised problems. */
+#include "cost.h"
+#include "eigen.h"
+#include "reduction.h"
+#include "src/lapack/factor.h"
+#include "transform.h"
+#include "tree.h"
+
+struct symmetric_task {
+    struct eigen_task base;
+    struct matrix x; /* first the given matrix, and last the vectors */
+    struct reduction reduction;
+    struct transform q;
+    struct tree tree;
+    struct lapack_call b_call; /* potrf, for a generalised problem */
+    struct factor cholesky;
+    struct matrix l_times_x;
+};
+
+static void allocate(struct symmetric_task *self, struct arena *arena) {
+    struct eigen_task *task = &self->base;
+    const struct lapack_call *call = task->head.call;
+    bool vectors = call->spectrum.jobs[LEFT];
+    eigen_allocate(task, arena, call->n, call->n, call->n);
+    self->x = arena_matrix(arena, call->type, call->n, call->n);
+    self->reduction = arena_reduction(arena, &task->capacity, call->type, call->n, call->n, true);
+    self->q = arena_transform(arena, task, reduction_reflectors(&self->reduction, LEFT));
+    self->tree =
+        arena_tree(arena, call->type, self->reduction.bands, false, (bool[]){[RIGHT] = vectors});
+    if (vectors && call->spectrum.problem == 3)
+        self->l_times_x = arena_like(arena, self->x);
+}
+
+static int64_t plan(struct task *task, struct gpu_capacity capacity) {
+    struct symmetric_task *self = (struct symmetric_task *)task;
+    const struct lapack_call *call = self->base.head.call;
+    struct arena arena = {0};
+    self->base.capacity = capacity;
+    allocate(self, &arena);
+    if (call->spectrum.problem) {
+        self->b_call = (struct lapack_call){
+            LAPACK_POTRF,     call->type,          call->n, call->n, .a = call->b,
+            .lda = call->ldb, .lower = call->lower};
+        self->cholesky = cholesky_factor(&self->b_call);
+        if (!factor_plan(&self->cholesky, &arena, capacity) || !self->cholesky.resident)
+            return 0;
+    }
+    return eigen_planned_bytes(&self->base, arena);
+}
+
+static struct matrix named_half(const struct lapack_call *call, struct matrix a) {
+    return call->lower ? lower_of(a) : upper_of(a);
+}
+
+static struct matrix host_a(const struct lapack_call *call) {
+    return host_matrix(call->type, call->a, call->n, call->n, call->lda);
+}
+
+/* The factorisation has the streams first. If B is not positive definite, LAPACK will say where. */
+static enum reason factor_b(struct symmetric_task *self, struct arena *arena, struct queue *queue) {
+    struct eigen_task *task = &self->base;
+    struct factor *b = &self->cholesky;
+    factor_start(b, arena, queue);
+    if (!eigen_keep(task, b->host, self->reduction.a, (struct mark){0}))
+        return REASON_MEMORY;
+    factor_submit(b);
+    const struct lapack_call *call = task->head.call;
+    matrix_upload(&task->up, named_half(call, host_a(call)), self->x);
+    matrix_follow(&task->run, &b->run);
+    return factor_succeeds(b) ? REASON_NONE : REASON_VALUES;
+}
+
+/* An upper triangle was factored as its transpose, which is the conjugate of B. */
+static struct matrix l_of(const struct symmetric_task *self) {
+    struct matrix l = lower_of(self->cholesky.device);
+    return self->b_call.lower ? l : conjugated(l);
+}
+
+/* X = inverse(L) * A * inverse(L^H), or L^H * A * L. Returns it as a triangle. */
+static struct matrix make_standard(struct symmetric_task *self, struct matrix given) {
+    struct matrix_stream *run = &self->base.run;
+    struct matrix l = l_of(self), a = self->reduction.a;
+    if (self->base.head.call->spectrum.problem == 1) {
+        matrix_copy(run, given, a);
+        matrix_solve_left(run, 1, l, a);
+        matrix_copy(run, adjoint(a), self->x);
+        matrix_solve_left(run, 1, l, self->x);
+    } else {
+        matrix_multiply(run, 1, given, l, 0, a);
+        matrix_multiply(run, 1, adjoint(l), a, 0, lower_of(self->x));
+    }
+    return hermitian(lower_of(self->x));
+}
+
+/* Sends the wanted values, and returns their places among all. */
+static struct range send_values(struct symmetric_task *self, double factor) {
+    struct eigen_task *task = &self->base;
+    const struct spectrum *s = &task->head.call->spectrum;
+    struct range all = up_to(self->x.rows), wanted = {0, 0};
+    if (s->subset == SUBSET_BY_INDEX)
+        all = between(s->indices[0] - 1, s->indices[1]);
+    eigen_send_values(task, factor, rows_of(self->tree.values, all));
+    if (s->subset != SUBSET_BY_VALUE || !matrix_host_wait(&task->down, matrix_mark(&task->down)))
+        return all;
+
+    for (int64_t i = 0; i < all.end; i++) {
+        wanted.begin += eigen_value(task, i) <= s->bounds[0];
+        wanted.end += eigen_value(task, i) <= s->bounds[1];
+    }
+    int64_t size = element_bytes(task->values.type);
+    memmove(s->values, (char *)s->values + wanted.begin * size, (size_t)(length(wanted) * size));
+    return wanted;
+}
+
+static void send_vectors(struct symmetric_task *self, struct range wanted) {
+    struct eigen_task *task = &self->base;
+    const struct lapack_call *call = task->head.call;
+    const struct spectrum *s = &call->spectrum;
+    struct matrix x = cols_of(self->x, up_to(length(wanted)));
+    struct matrix host = s->jobs[LEFT] == VECTORS_OVER_A
+                             ? host_a(call)
+                             : host_matrix(x.type, s->vectors[LEFT], x.rows, x.cols, s->ld[LEFT]);
+    if (x.type != real_type(x.type))
+        matrix_fill(&task->run, 0, 0, x);
+    numbers_convert(&task->run, 1, tree_vectors(&task->run, &self->tree, RIGHT, wanted), 0, x);
+
+    for (struct range left = up_to(x.cols), cols; next_piece(&left, eigen_slab(x), false, &cols);) {
+        struct matrix slab = cols_of(x, cols);
+        transform_apply(task, &self->q, BY_Q, slab);
+        if (s->problem == 3) {
+            struct matrix product = cols_of(self->l_times_x, cols);
+            matrix_multiply(&task->run, 1, l_of(self), slab, 0, product);
+            slab = product;
+        } else if (s->problem) {
+            matrix_solve_left(&task->run, 1, adjoint(l_of(self)), slab);
+        }
+        eigen_send(task, slab, cols_of(host, cols));
+    }
+}
+
+/* No vector is known to have zeros. LAPACK tells their support only if all are wanted. */
+static void report_subset(const struct lapack_call *call, int64_t count) {
+    const struct spectrum *s = &call->spectrum;
+    set_integer((struct integers){s->found, call->pivots.bytes}, 0, count);
+    for (int64_t i = 0;
+         s->jobs[LEFT] && s->subset != SUBSET_BY_VALUE && count == call->n && i < 2 * count; i++)
+        set_integer((struct integers){s->support, call->pivots.bytes}, i, i % 2 ? count : 1);
+}
+
+static enum reason run(struct task *base, struct queue *queue) {
+    struct symmetric_task *self = (struct symmetric_task *)base;
+    struct eigen_task *task = &self->base;
+    const struct lapack_call *call = task->head.call;
+    const struct spectrum *s = &call->spectrum;
+    struct arena arena = {queue_workspace(queue).memory};
+    allocate(self, &arena);
+    eigen_start(task, queue);
+
+    struct matrix given = hermitian(named_half(call, self->x));
+    if (s->problem) {
+        enum reason objection = factor_b(self, &arena, queue);
+        if (objection != REASON_NONE)
+            return objection;
+        matrix_follow(&task->run, &task->up);
+        given = make_standard(self, given);
+    } else {
+        matrix_upload(&task->up, named_half(call, host_a(call)), self->x);
+    }
+    reduction_clear(&task->run, &self->reduction);
+    matrix_follow(&task->run, &task->up);
+    matrix_copy(&task->run, given, lower_of(self->reduction.a));
+    double factor = eigen_normalise(task, self->reduction.a);
+    if (factor == 0)
+        return REASON_VALUES;
+
+    struct mark loaded = matrix_mark(&task->run);
+    reduction_run(&task->run, &self->reduction);
+    if (s->jobs[LEFT])
+        transform_prepare(task, &self->q);
+    tree_solve(&task->run, &self->tree);
+    if (s->jobs[LEFT] == VECTORS_OVER_A &&
+        !eigen_keep(task, named_half(call, host_a(call)), self->x, loaded))
+        return REASON_MEMORY;
+    struct range wanted = send_values(self, 1 / factor);
+    if (s->jobs[LEFT] && length(wanted))
+        send_vectors(self, wanted);
+    if (call->operation == LAPACK_SYEVR)
+        report_subset(call, length(wanted));
+    task->submitted = true;
+    return REASON_NONE;
+}
+
+const struct lapack_kind symmetric_kind = {
+    {eigen_cpu_seconds, eigen_gpu_seconds, plan, run, eigen_finish}, sizeof(struct symmetric_task)};

@@ -1,0 +1,93 @@
+#include "task.h"
+
+#include "src/base/finite.h"
+#include "src/lapack/backup.h"
+#include "src/lapack/on_cpu.h"
+
+/* Wide blocks of reflectors are faster, but lose some orthogonality if their vectors are alike. */
+enum { LEAST_WIDTH = 32, MOST_WIDTH = 512, LEAST_BLOCKS = 6 };
+
+enum { SLABS = 4 };
+#define LEAST_SLAB_BYTES (16 * MIB / SCALE_DOWN / SCALE_DOWN)
+
+void eigen_allocate(struct eigen_task *task, struct arena *arena, int64_t rows, int64_t count,
+                    int64_t cols) {
+    enum element_type type = task->head.call->type;
+    int64_t width =
+        min64(clamp64(power_of_two_below(count / LEAST_BLOCKS), LEAST_WIDTH, MOST_WIDTH), count);
+    task->word = arena_bytes(arena, sizeof task->host_word);
+    task->values = arena_matrix(arena, real_type(type), count, 1);
+    task->applying = arena_householder(arena, &task->capacity, type, rows, cols, width);
+    task->preparing = arena_householder(arena, &task->capacity, type, rows, width, width);
+}
+
+int64_t eigen_planned_bytes(const struct eigen_task *task, struct arena arena) {
+    const struct lapack_call *call = task->head.call;
+    bool countable = max64(max64(call->m, call->n), call->nrhs) < INT32_MAX / 32;
+    return countable && arena.used <= task->capacity.memory ? arena.used : 0;
+}
+
+void eigen_start(struct eigen_task *task, struct queue *queue) {
+    task->up = matrix_stream(queue, STREAM_UP, &task->capacity, (struct scratch){0});
+    task->down = matrix_stream(queue, STREAM_DOWN, &task->capacity, (struct scratch){0});
+    task->run = matrix_stream(queue, STREAM_RUN, &task->capacity, task->applying.scratch);
+    task->urgent = matrix_stream(queue, STREAM_URGENT, &task->capacity, task->preparing.scratch);
+    task->up.finite_only = true;
+}
+
+double eigen_normalise(struct eigen_task *task, struct matrix a) {
+    matrix_follow(&task->run, &task->up);
+    return numbers_normalise(&task->run, &task->down, a, task->word, &task->host_word);
+}
+
+bool eigen_keep(struct eigen_task *task, struct matrix host, struct matrix unused,
+                struct mark last_use) {
+    struct matrix_stream *up = &task->up;
+    matrix_wait(up, last_use);
+    struct matrix backup = backup_open(up, host, unused);
+    if (!backup.address)
+        return false;
+    struct kept_input *kept = &task->kept[task->kept_count++];
+    *kept = (struct kept_input){host, backup};
+    matrix_upload_and_keep(up, host, arena_like(&(struct arena){unused.address}, host), backup);
+    kept->is_whole = matrix_host_wait(up, matrix_mark(up));
+    return true;
+}
+
+void eigen_send(struct eigen_task *task, struct matrix device, struct matrix host) {
+    matrix_follow(&task->down, &task->run);
+    matrix_download(&task->down, device, host);
+}
+
+void eigen_send_values(struct eigen_task *task, double factor, struct matrix values) {
+    struct matrix device = rows_of(task->values, up_to(values.rows));
+    numbers_convert(&task->run, factor, values, 0, device);
+    eigen_send(
+        task, device,
+        host_matrix(device.type, task->head.call->spectrum.values, device.rows, 1, device.rows));
+}
+
+double eigen_value(const struct eigen_task *task, int64_t index) {
+    const void *values = task->head.call->spectrum.values;
+    return task->values.type == TYPE_D ? ((const double *)values)[index]
+                                       : ((const float *)values)[index];
+}
+
+int64_t eigen_slab(struct matrix vectors) {
+    int64_t least = LEAST_SLAB_BYTES / (vectors.rows * element_bytes(vectors.type));
+    int64_t cols = max64(max64(least, 1), ceil_div(vectors.cols, SLABS));
+    return round_up(cols, SCALE_DOWN == 1 ? PACK_ROWS : 8);
+}
+
+bool eigen_finish(struct task *base, const struct progress *progress) {
+    struct eigen_task *task = (struct eigen_task *)base;
+    bool complete = task->submitted && !progress->failed;
+    for (int i = 0; i < task->kept_count; i++) {
+        if (!complete && task->kept[i].is_whole)
+            cpu_copy(task->kept[i].backup, task->kept[i].host);
+        backup_close(task->kept[i].backup);
+    }
+    if (complete)
+        base->exceptions = (int)exceptions_from_finite(progress->findings);
+    return complete;
+}

@@ -1,0 +1,30 @@
+#include "transform.h"
+
+struct transform arena_transform(struct arena *arena, const struct eigen_task *task,
+                                 struct reflectors q) {
+    return (struct transform){q, arena_matrix(arena, q.v.type, task->applying.width, q.v.cols)};
+}
+
+static struct matrix triangle_of(const struct transform *transform, struct range block) {
+    return block_of(transform->triangles, up_to(length(block)), block);
+}
+
+void transform_prepare(struct eigen_task *task, struct transform *transform) {
+    struct range left = up_to(transform->q.v.cols), block;
+    matrix_follow(&task->urgent, &task->run);
+    while (next_piece(&left, task->applying.width, false, &block))
+        householder_triangle(&task->urgent, &task->preparing, reflectors_in(transform->q, block),
+                             triangle_of(transform, block));
+    transform->prepared = matrix_mark(&task->urgent);
+}
+
+void transform_apply(struct eigen_task *task, const struct transform *transform,
+                     enum reflection how, struct matrix c) {
+    struct range left = up_to(transform->q.v.cols), block;
+    matrix_wait(&task->run, transform->prepared);
+    while (next_piece(&left, task->applying.width, how == BY_Q, &block)) {
+        struct matrix v = reflectors_in(transform->q, block).v;
+        householder_apply_block(&task->run, &task->applying, v, triangle_of(transform, block), how,
+                                rows_of(c, between(c.rows - v.rows, c.rows)));
+    }
+}
