@@ -147,6 +147,7 @@ def main() -> None:
     parser.add_argument("library", help="the path of libgpublas.so")
     parser.add_argument("--lapack", action="store_true", help="time solvers, not products")
     parser.add_argument("--spectral", action="store_true", help="or NumPy's eigh, svd and lstsq")
+    parser.add_argument("--skip", default="", help="clients to leave out, such as scipy,torch")
     parser.add_argument("--client", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     arguments.lapack |= arguments.spectral
@@ -159,6 +160,7 @@ def main() -> None:
     titles = ["Call", "Without ms", "With ms", "Speed-up"] + ["In gpublas ms"] * arguments.lapack
     print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
     clients = ["numpy", *["scipy"] * arguments.lapack, "torch"]
+    clients = [client for client in clients if client not in arguments.skip]
     for client in clients[:1] if arguments.spectral else clients:
         command = [sys.executable, *sys.argv, "--client", client]
         with tempfile.NamedTemporaryFile() as log:

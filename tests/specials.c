@@ -290,6 +290,7 @@ static bool is_same(double x, double y) {
 static void complex_infinities(void) {
     typedef void gemm(const char *, const char *, int *, int *, int *, void *, void *, int *,
                       void *, int *, void *, void *, int *);
+    setenv("OPENBLAS_CORETYPE", "Haswell", 1); /* whose flags are not from unused lanes */
     gemm *own = (gemm *)dlsym(dlopen("libopenblas.so.0", RTLD_NOW), "zgemm_");
     const double complex scalars[] = {1, 2, 1 + I};
     for (int i = 0; i < 27; i++) {

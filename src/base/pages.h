@@ -10,4 +10,7 @@
 /* Older headers lack these, and older kernels refuse them, which only costs time. */
 enum { ADVICE_POPULATE_WRITE = 23, ADVICE_COLLAPSE = 25 };
 
+/* Whether the page that starts here is mapped, and has never been touched. */
+bool page_is_fresh(int64_t address);
+
 #endif

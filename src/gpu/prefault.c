@@ -10,9 +10,7 @@
 void prefault_begin(struct prefault *prefault, const void *data, int64_t bytes) {
     int64_t begin = round_up((intptr_t)data, HUGE_PAGE_BYTES);
     int64_t end = ((intptr_t)data + bytes) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-    unsigned char resident = 1;
-    if (end - begin < 2 * HUGE_PAGE_BYTES ||
-        mincore((void *)(end - PAGE_BYTES), 1, &resident) != 0 || resident & 1)
+    if (end - begin < 2 * HUGE_PAGE_BYTES || !page_is_fresh(end - PAGE_BYTES))
         return;
     if (bytes >= OWN_MAPPING_BYTES)
         madvise((void *)begin, (size_t)(end - begin), MADV_HUGEPAGE);

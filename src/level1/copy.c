@@ -4,8 +4,10 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <xmmintrin.h>
 
+#include "src/base/pages.h"
 #include "src/base/settings.h"
 #include "src/base/thread.h"
 #include "src/gpu/copy_threads.h"
@@ -131,18 +133,39 @@ static struct range extent(const char *first, int64_t step, const struct strided
                           (intptr_t)first + (step * (copy->count - 1) + 1) * copy->element_bytes};
 }
 
+/* To or from a column that lies elsewhere. */
+static bool is_row(const struct strided_copy *copy) {
+    int64_t step = max64(copy->from_step, copy->to_step);
+    return min64(copy->from_step, copy->to_step) == 1 && step <= INT32_MAX / 16 &&
+           copy->count <= INT32_MAX && step * copy->element_bytes >= LEAST_STEP_BYTES &&
+           length(intersect(extent(copy->from, copy->from_step, copy),
+                            extent(copy->to, copy->to_step, copy))) == 0;
+}
+
+/* Rows that are gathered end to end into fresh memory fill a huge page in a few calls. Its first
+ * small page is one that this copy writes. */
+static void prepare_target(const struct strided_copy *copy, int64_t rows) {
+    static _Thread_local int64_t last_end;
+    struct range target = extent(copy->to, 1, copy);
+    int64_t boundary = round_up(target.begin, HUGE_PAGE_BYTES);
+    bool goes_on = target.begin == last_end &&
+                   (copy->from_step - rows - 1) * length(target) >= HUGE_PAGE_BYTES;
+    last_end = target.end;
+    if (goes_on && boundary < target.end && page_is_fresh(boundary) &&
+        madvise((void *)boundary, HUGE_PAGE_BYTES, MADV_HUGEPAGE) == 0)
+        madvise((void *)boundary, PAGE_BYTES, ADVICE_POPULATE_WRITE);
+}
+
 bool share_copy(const struct strided_copy *copy, const struct blas *blas) {
     static pthread_once_t watching = PTHREAD_ONCE_INIT;
-    int64_t longer = max64(copy->from_step, copy->to_step);
-    if (min64(copy->from_step, copy->to_step) != 1 || longer > INT32_MAX / 16 ||
-        copy->count > INT32_MAX || longer * copy->element_bytes < LEAST_STEP_BYTES ||
-        rows_before(copy) < ROWS_BEFORE_SHARING || settings()->mode == MODE_CPU ||
-        length(intersect(extent(copy->from, copy->from_step, copy),
-                         extent(copy->to, copy->to_step, copy))) > 0)
+    int64_t rows = is_row(copy) ? rows_before(copy) : 0;
+    if (rows < ROWS_BEFORE_SHARING || settings()->mode == MODE_CPU)
         return false;
     struct sharing sharing = {copy, {route_cpu_speed(blas).copy_threads, &process_cpus()->set}};
     if (sharing.copiers.threads == 1)
         return false;
+    if (copy->to_step == 1)
+        prepare_target(copy, rows);
     pthread_once(&watching, watch_for_forks);
     thread_guard(share, abandon, &sharing);
     return true;

@@ -4,6 +4,7 @@
 
 #include "fallback.h"
 #include "src/base/finite.h"
+#include "src/base/host.h"
 
 /* Elements are looked at one by one only within a piece that is not finite. */
 enum { PIECE = 128 };
@@ -108,7 +109,8 @@ static void open_member(struct inquiry *inquiry, const struct product *product) 
             mark_side(inquiry, product, side);
 }
 
-/* The CPU computes one entry of the product, without the old C, and raises what it will. */
+/* Of one entry of the product, without the old C. Only its value counts: some CPU kernels raise
+ * invalid in lanes that they do not use. */
 static unsigned recompute(struct inquiry *inquiry, const struct product *product, int64_t row,
                           int64_t col) {
     double entry[2];
@@ -116,18 +118,24 @@ static unsigned recompute(struct inquiry *inquiry, const struct product *product
     enum element_type type = product->c.type == TYPE_H ? TYPE_SH : product->c.type;
     uintptr_t corner = (uintptr_t)entry - (uintptr_t)((row + col) * type_sizes[type].output);
     one.c = (struct output){(char *)corner, 1, .type = type, .hermitian = product->c.hermitian};
+    unsigned float_state = host_enter_default_float_state();
     fallback_block(&one, (struct range[]){{row, row + 1}, {col, col + 1}}, inquiry->blas);
-    return raised_exceptions();
+    host_restore_float_state(float_state);
+    int64_t size = type_sizes[type].output;
+    return special_values(entry, size, result_format(type, size));
+}
+
+static unsigned implied(unsigned given, unsigned found) {
+    return (found && !given ? FE_OVERFLOW : 0) | (found & HAS_NAN ? FE_INVALID : 0);
 }
 
 static void inquire_entry(struct inquiry *inquiry, const struct product *product, int64_t row,
                           int64_t col, unsigned found) {
     unsigned given = inquiry->in_rows[LEFT][row] | inquiry->in_rows[RIGHT][col];
-    unsigned implied = (found && !given ? FE_OVERFLOW : 0) | (found & HAS_NAN ? FE_INVALID : 0);
     if (is_zero(product->c.beta))
-        inquiry->raised |= implied;
-    else if (implied & ~inquiry->raised && inquiry->recomputed++ < MOST_RECOMPUTED)
-        inquiry->raised |= recompute(inquiry, product, row, col);
+        inquiry->raised |= implied(given, found);
+    else if (implied(given, found) & ~inquiry->raised && inquiry->recomputed++ < MOST_RECOMPUTED)
+        inquiry->raised |= implied(given, recompute(inquiry, product, row, col));
 }
 
 /* Whether more entries could raise anything new. */
