@@ -5,6 +5,7 @@ import ctypes
 import importlib.util
 import os
 import statistics
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -143,15 +144,16 @@ def main() -> None:
         table = csv.writer(file)
         table.writerow(["routine", "n", "notes", *COLUMNS])
         for case in (case for text in cases for case in Case.parse(text)):
-            problem = (QrProblem if case.operation in QR_FLOPS else Problem)(
-                case, libraries["gpublas"]
-            )
+            problem = PROBLEMS.get(case.operation, Problem)(case, libraries["gpublas"])
             times: dict[str, float | None] = dict.fromkeys(COLUMNS)
             for who, library in libraries.items():
                 if who == "gpublas" or case.flops <= arguments.cpu_limit:
                     times[who] = time_library(problem, who, library)
             if cusolver and case.operation not in NOT_IN_CUSOLVER:
-                times[COLUMNS[3]], times[COLUMNS[4]] = time_cusolver(problem, cusolver)
+                try:
+                    times[COLUMNS[3]], times[COLUMNS[4]] = time_cusolver(problem, cusolver)
+                except SystemExit as failure:  # a peer that fails its check gets no time
+                    print(failure, file=sys.stderr)
             problem.close()
 
             ours, *peers = (one for one in list(times.values())[:4] if one)
