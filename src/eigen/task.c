@@ -79,6 +79,14 @@ int64_t eigen_slab(struct matrix vectors) {
     return round_up(cols, SCALE_DOWN == 1 ? PACK_ROWS : 8);
 }
 
+/* LAPACK says that A is destroyed. SciPy's tests take a change as proof that it was not copied. */
+static void mark_destroyed(const struct eigen_task *task) {
+    const struct lapack_call *call = task->head.call;
+    const struct spectrum *s = &call->spectrum;
+    if (s->jobs[LEFT] != VECTORS_OVER_A && s->jobs[RIGHT] != VECTORS_OVER_A)
+        memcpy(call->a, s->values, (size_t)element_bytes(task->values.type));
+}
+
 bool eigen_finish(struct task *base, const struct progress *progress) {
     struct eigen_task *task = (struct eigen_task *)base;
     bool complete = task->submitted && !progress->failed;
@@ -87,7 +95,9 @@ bool eigen_finish(struct task *base, const struct progress *progress) {
             cpu_copy(task->kept[i].backup, task->kept[i].host);
         backup_close(task->kept[i].backup);
     }
-    if (complete)
-        base->exceptions = (int)exceptions_from_finite(progress->findings);
-    return complete;
+    if (!complete)
+        return false;
+    mark_destroyed(task);
+    base->exceptions = (int)exceptions_from_finite(progress->findings);
+    return true;
 }

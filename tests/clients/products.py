@@ -46,6 +46,9 @@ assert np.allclose(linalg.eigh(positive + 0j, subset_by_index=(2, 4))[0], w[2:5]
 assert np.allclose(linalg.eigh(eye[:8, :8], positive)[0], 1 / w[::-1])
 u, s, vt = np.linalg.svd(small, full_matrices=False)
 assert np.allclose(u * s @ vt, small)
+replaced = np.asfortranarray(small)
+linalg.svd(replaced, overwrite_a=True)
+assert not np.array_equal(replaced, small)
 assert np.allclose(np.linalg.lstsq(small, small @ w)[0], w)
 
 with multiprocessing.get_context("fork").Pool(2) as pool:
