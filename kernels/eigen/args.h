@@ -11,14 +11,17 @@ enum {
     REDUCTION_MOST_BLOCKS = 150,
     REDUCTION_ROW_RUN = 4, /* columns must be readable, and finite, up to a multiple of this */
     REDUCTION_SLOTS = 128, /* columns whose dot products a block holds at a time */
+    REDUCTION_BATCH_BYTES = 4096, /* what a warp loads at a time */
+    REDUCTION_PORTABLE_KEPT = 4,  /* batches that a block keeps in shared memory */
+    REDUCTION_HOPPER_KEPT = 30,   /* more would leave too little cache for the loads in flight */
 
     MERGE_THREADS = 128,
     MERGE_WARPS = MERGE_THREADS / 32,
     COMBINE_COLUMNS = 4, /* of one thread */
 };
 
-#define REDUCTION_SHARED_BYTES(element_bytes)                                                      \
-    (REDUCTION_THREADS / 32 * REDUCTION_SLOTS * (element_bytes))
+#define REDUCTION_SHARED_BYTES(element_bytes, kept)                                                \
+    (REDUCTION_THREADS / 32 * REDUCTION_SLOTS * (element_bytes) + (kept)*REDUCTION_BATCH_BYTES)
 
 /* Reduces the columns from `first` to `last` of A, which is not changed but stands for
  * A - panels[0] * panels[1]^H. Each column adds two to both panels. A Hermitian A is a lower
@@ -34,6 +37,7 @@ struct reduction_args {
     device_address counters;
     int32_t ld, ld_right; /* the first is that of A, the panels and the sums */
     int32_t rows, cols, first, last;
+    int32_t kept;
 };
 #define reduction_args_ADDRESSES                                                                   \
     .a = 1, .panels = {1, 1}, .right = 1, .tau = {1, 1}, .bands = {1, 1}, .sums = 1, .dots = 1,    \

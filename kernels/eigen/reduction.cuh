@@ -97,8 +97,8 @@ struct Reflection {
     DEVICE void sweep() const {
         if (warp == 0)
             multiply_panel();
-        bool backwards = kBoth ? j % 2 : kSide;
-        Real<T> form = Sweep<T, Kind>{args, &source(0, made), lead, backwards}.run(j + 1);
+        bool backwards = kBoth ? j % 2 : kSide, is_first = j == args.first && !kSide;
+        Real<T> form = Sweep<T, Kind>{args, &source(0, made), lead, backwards, is_first}.run();
         if (kBoth && threadIdx.x == 0)
             shares[REDUCTION_PANEL + blockIdx.x] = T{form};
     }
@@ -194,7 +194,8 @@ struct Reflection {
 
     DEVICE void complete() const {
         Shared &shared = dynamic_shared<Shared>();
-        int height = target_rows <= 8 * blocks ? 8 : target_rows <= 16 * blocks ? 16 : 32;
+        constexpr int kTallest = sizeof(T) < 16 ? 32 : 16; // that the registers allow
+        int height = target_rows <= 8 * blocks ? 8 : target_rows <= 16 * blocks ? 16 : kTallest;
         for (int top = int(blockIdx.x) * height; top < target_rows; top += blocks * height) {
             int row = top + (lane_index() & (height - 1)), safe_row = min(row, target_rows - 1);
             if (top >= blocks * height)
@@ -204,9 +205,10 @@ struct Reflection {
             Reflector<T> h{};
             Shift shift{};
             if (warp > 0) {
-                shared[warp - 1][lane_index()] = height == 8    ? scattered_terms<8>(safe_row)
-                                                 : height == 16 ? scattered_terms<16>(safe_row)
-                                                                : scattered_terms<32>(safe_row);
+                shared[warp - 1][lane_index()] = height == 8 ? scattered_terms<8>(safe_row)
+                                                 : height == 16
+                                                     ? scattered_terms<16>(safe_row)
+                                                     : scattered_terms<kTallest>(safe_row);
             } else {
                 terms = own_terms(safe_row);
                 h = {tau(), shares[made]};
@@ -225,7 +227,7 @@ struct Reflection {
     }
 
     DEVICE void run(Meetings &grid) const {
-        static_assert(int(sizeof(Shared)) <= REDUCTION_SHARED_BYTES(int(sizeof(T))));
+        static_assert(sizeof(Shared) <= sizeof(typename Sweep<T, Kind>::Dots));
         grid.meet();
         sweep();
         grid.meet();

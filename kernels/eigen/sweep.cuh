@@ -37,6 +37,7 @@ struct Runs {
     static DEVICE T dot(const T *column, const T *x, int lead, int rows) {
         constexpr int kTogether = sizeof(T) < 16 ? kBatch : kBatch / 2;
         T sums[kRun] = {};
+#pragma unroll 1
         for (int row = lane_index() * kRun; row < rows; row += kTogether * kChunk) {
 #pragma unroll
             for (int j = 0; j < kTogether; j++) {
@@ -58,41 +59,67 @@ template <typename T, Products Wanted>
 struct Sweep {
     static constexpr int kRun = Runs<T>::kRun, kChunk = Runs<T>::kChunk, kBatch = Runs<T>::kBatch;
     using Run = typename Runs<T>::Run;
-    using Shared = T[kWorkers][REDUCTION_SLOTS];
+    using Dots = T[kWorkers][REDUCTION_SLOTS];
+
+    // A does not change during a launch, so the first batch of a few chunks stays on the chip.
+    struct Shared {
+        Dots dots;
+        Run kept[REDUCTION_HOPPER_KEPT][kBatch][32];
+    };
+    static_assert(sizeof(Run[kBatch][32]) == REDUCTION_BATCH_BYTES);
 
     const reduction_args &args;
     const T *x; // counts as zero up to `lead`
     int lead;
     bool backwards; // a pass that starts where the last one ended finds more in the cache
+    bool is_first;  // of the launch
 
     int blocks = int(gridDim.x), worker = int(threadIdx.x / 32) - 1;
     Columns<T> a{args.a, args.ld};
 
+    DEVICE void load(Run (&batch)[kBatch], const T *rows, int col, int end, int place) const {
+        bool is_kept = place < args.kept && col < blocks;
+        auto &kept = dynamic_shared<Shared>().kept;
+        if (is_kept && !is_first) {
+#pragma unroll
+            for (int j = 0; j < kBatch; j++)
+                batch[j] = kept[place][j][lane_index()];
+            return;
+        }
+#pragma unroll
+        for (int j = 0; j < kBatch; j++)
+            batch[j] = Runs<T>::at(rows + int64_t(col + j * blocks < end ? col + j * blocks : col) *
+                                              args.ld);
+        if (is_kept) {
+#pragma unroll
+            for (int j = 0; j < kBatch; j++)
+                kept[place][j][lane_index()] = batch[j];
+        }
+    }
+
     // Of up to REDUCTION_SLOTS of the block's columns, from `first` on.
-    DEVICE void multiply_chunk(int top, int first, bool continues, T *dots) const {
+    DEVICE void multiply_chunk(int top, int first, int place, T *dots) const {
         int row = top + lane_index() * kRun;
         int end = min(Wanted == kHermitian ? min(args.cols, top + kChunk) : args.cols,
                       first + REDUCTION_SLOTS * blocks);
         const T *rows = a.data + Runs<T>::clamped(row, args.rows);
-        T *sums_at = &Columns<T>{args.sums, args.ld}(row, int(blockIdx.x));
+        Columns<T> all_sums{args.sums, args.ld};
         bool has_sums = (Wanted & kSums) && row < args.rows;
         Run own, sums;
         sums.clear();
         if (Wanted & kDots)
             own = Runs<T>::masked(x, row, lead, args.rows);
-        if (has_sums && continues)
-            sums = Runs<T>::at(sums_at);
+        if (has_sums && first >= blocks)
+            sums = Runs<T>::at(&all_sums(row, int(blockIdx.x)));
         dots += lane_index() * kBatch / 32;
         for (int col = first; col < end; col += kBatch * blocks, dots += kBatch) {
             Run batch[kBatch];
             Fragment<T, kBatch> factors, products;
-#pragma unroll
-            for (int j = 0; j < kBatch; j++)
-                batch[j] = Runs<T>::at(
-                    rows + int64_t(col + j * blocks < end ? col + j * blocks : col) * args.ld);
+            load(batch, rows, col, end, place);
 #pragma unroll
             for (int j = 0; j < kBatch && (Wanted & kSums); j++)
-                factors[j] = load_if(j ? col + j * blocks < end : col > lead, x[col + j * blocks]);
+                factors[j] =
+                    load_if(col + j * blocks > lead && col + j * blocks < end, x[col + j * blocks]);
             products.clear();
 #pragma unroll
             for (int j = 0; j < kBatch; j++) {
@@ -112,11 +139,11 @@ struct Sweep {
             }
         }
         if (has_sums)
-            *reinterpret_cast<Run *>(sums_at) = sums;
+            *reinterpret_cast<Run *>(&all_sums(row, int(blockIdx.x))) = sums;
     }
 
     // Chunks are dealt there and back again, which evens out a triangle.
-    DEVICE void multiply(int first, bool continues, T *dots) const {
+    DEVICE void multiply(int first, T *dots) const {
         int chunks = (args.rows + kChunk - 1) / kChunk, turns = (chunks + kWorkers - 1) / kWorkers;
         for (int i = lane_index(); i < REDUCTION_SLOTS && (Wanted & kDots); i += 32)
             dots[i] = T{};
@@ -125,12 +152,13 @@ struct Sweep {
             int turn = backwards ? turns - 1 - i : i;
             int chunk = turn * kWorkers + (turn % 2 ? kWorkers - 1 - worker : worker);
             if (chunk < chunks)
-                multiply_chunk((chunks - 1 - chunk) * kChunk, first, continues, dots);
+                multiply_chunk((chunks - 1 - chunk) * kChunk, first, turn * kWorkers + worker,
+                               dots);
         }
     }
 
     // Returns this lane's share of x^H * A * x. The diagonal is in the sums already.
-    DEVICE Real<T> publish_dots(int first, const Shared &dots) const {
+    DEVICE Real<T> publish_dots(int first, const Dots &dots) const {
         Real<T> form = 0;
         for (int i = lane_index(); i < REDUCTION_SLOTS && first + i * blocks < args.cols; i += 32) {
             int col = first + i * blocks;
@@ -144,24 +172,19 @@ struct Sweep {
         return form;
     }
 
-    // Over the columns from `first_col` on. Returns the block's share of x^H * A * x in its first
-    // warp.
-    DEVICE Real<T> run(int first_col) const {
-        Shared &dots = dynamic_shared<Shared>();
+    // Returns the block's share of x^H * A * x in its first warp. Every block must have a column.
+    DEVICE Real<T> run() const {
+        Dots &dots = dynamic_shared<Shared>().dots;
         Real<T> form = 0;
-        int first = int(blockIdx.x);
-        while (first < first_col)
-            first += blocks;
-        for (bool continues = false; !continues || first < args.cols; continues = true) {
-            if (continues && (Wanted & kDots))
+        for (int first = int(blockIdx.x); first < args.cols; first += REDUCTION_SLOTS * blocks) {
+            if (first >= blocks && (Wanted & kDots))
                 __syncthreads();
             if (worker >= 0)
-                multiply(first, continues, dots[worker]);
+                multiply(first, dots[worker]);
             if (Wanted & kDots)
                 __syncthreads();
             if (worker < 0 && (Wanted & kDots))
                 form += publish_dots(first, dots);
-            first += REDUCTION_SLOTS * blocks;
         }
         return Wanted == kHermitian && worker < 0 ? sum_over_lanes(form) : 0;
     }

@@ -59,6 +59,8 @@ static void reduce_panel(struct matrix_stream *stream, const struct reduction *r
         .ld_right = (int32_t)r->right.ld,
         .rows = (int32_t)rows,
         .cols = (int32_t)cols,
+        .kept = stream->capacity->family->id == FAMILY_HOPPER ? REDUCTION_HOPPER_KEPT
+                                                              : REDUCTION_PORTABLE_KEPT,
     };
     int64_t width = min64(cols, REDUCTION_WIDTH);
     int64_t blocks = min64(cols, most_blocks(stream->capacity));
