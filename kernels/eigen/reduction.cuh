@@ -205,10 +205,12 @@ struct Reflection {
             Reflector<T> h{};
             Shift shift{};
             if (warp > 0) {
+                // NOLINTBEGIN(bugprone-branch-clone): kTallest may be 16
                 shared[warp - 1][lane_index()] = height == 8 ? scattered_terms<8>(safe_row)
                                                  : height == 16
                                                      ? scattered_terms<16>(safe_row)
                                                      : scattered_terms<kTallest>(safe_row);
+                // NOLINTEND(bugprone-branch-clone)
             } else {
                 terms = own_terms(safe_row);
                 h = {tau(), shares[made]};
