@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include "commands.h"
 #include "context.h"
@@ -12,8 +13,15 @@
  * through. */
 #define SPIN_SECONDS 200e-6
 #define SPIN_SECONDS_IN_CALL 2e-3
-#define NAP_SECONDS 20e-6
+#define NAP_SECONDS 40e-6
 #define SLEEP_SECONDS 1.0 /* matters only if a caller has scribbled on the doorbell */
+
+/* A CPU BLAS's threads spin on every other core after each call, and a yield to one of them costs a
+ * time slice. A thread that naps gets its core back at once. Among many callers the rivals are
+ * those callers, which yield in turn. */
+#define LONG_YIELD_SECONDS 1e-3
+#define NO_YIELD_SECONDS 0.25
+enum { MANY_CALLS = 4, TIMER_SLACK_NS = 5000 };
 
 static struct seat {
     pthread_mutex_t lock;
@@ -23,9 +31,9 @@ static struct seat {
 static atomic_int seats_used;
 static struct doorbell *doorbell;
 
-static enum turn go_round(bool *in_call) {
+static enum turn go_round(int *calls) {
     enum turn all = TURN_IDLE;
-    *in_call = false;
+    *calls = 0;
     for (struct seat *seat = seats; seat < seats + seats_used; seat++) {
         if (!seat->lane)
             continue;
@@ -35,33 +43,43 @@ static enum turn go_round(bool *in_call) {
         if (turn & TURN_FAILED)
             seat->lane = NULL;
         all |= turn;
-        *in_call |= lane && lane->page->lease & LEASE_BUSY;
+        *calls += lane && lane->page->lease & LEASE_BUSY;
         pthread_mutex_unlock(&seat->lock);
     }
     return all;
 }
 
+/* Yields once, or returns false if it is time to sleep. */
+static bool spin(double last_work, int calls) {
+    static double yields_from;
+    double now = clock_seconds();
+    if (now - last_work >= (calls ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS) ||
+        (now < yields_from && calls < MANY_CALLS))
+        return false;
+    sched_yield();
+    if (clock_seconds() - now > LONG_YIELD_SECONDS)
+        yields_from = now + NO_YIELD_SECONDS;
+    return true;
+}
+
 static void *work(void *unused) {
     (void)unused;
-    bool entered = false, in_call = false;
-    for (double last = 0;;) {
+    prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+    bool entered = false;
+    int calls = 0;
+    for (double last_work = 0;;) {
         unsigned rings = doorbell->rings;
         if (!entered && seats_used > 0)
             entered = context_enter(&(struct obstacle){0});
-        enum turn turn = entered ? go_round(&in_call) : TURN_IDLE;
-        bool spins = clock_seconds() - last < (in_call ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS);
-        if (!(turn & TURN_WORKED) && spins) {
-            sched_yield();
-            continue;
-        }
+        enum turn turn = entered ? go_round(&calls) : TURN_IDLE;
+        double nap = turn & TURN_WAITS ? NAP_SECONDS : SLEEP_SECONDS;
 
         /* Before sleeping, look once more, for a caller that did not see the flag. */
         if (!(turn & TURN_WORKED) &&
-            (!atomic_exchange(&doorbell->asleep, true) ||
-             !thread_sleep_on(&doorbell->rings, rings,
-                              turn & TURN_WAITS ? NAP_SECONDS : SLEEP_SECONDS)))
+            (spin(last_work, calls) || !atomic_exchange(&doorbell->asleep, true) ||
+             !thread_sleep_on(&doorbell->rings, rings, nap)))
             continue;
-        last = clock_seconds();
+        last_work = clock_seconds();
         if (doorbell->asleep)
             doorbell->asleep = false;
     }
