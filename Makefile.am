@@ -48,6 +48,7 @@ include src/level1/local.am
 include src/level3/local.am
 include src/lapack/local.am
 include src/eigen/local.am
+include src/operations/local.am
 include compat/local.am
 
 noinst_LTLIBRARIES = libcore.la

@@ -5,7 +5,7 @@
 #include "src/base/report.h"
 #include "src/base/settings.h"
 #include "src/cpu/lapack.h"
-#include "src/lapack/call.h"
+#include "src/operations/operations.h"
 
 enum { ROW_MAJOR = 101, COLUMN_MAJOR = 102 };
 

@@ -1,5 +1,5 @@
 /* The model's verdict on factorisations whose faster side was measured, on 16 cores and an H200. */
-#include "src/lapack/call.h"
+#include "src/operations/operations.h"
 #include "support/check.h"
 
 static const struct gpu_speed h200 = {&hopper_family, 132, 67e12, 2, 50e9, 1};

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "command.h"
-#include "src/lapack/call.h"
 #include "src/level3/cost.h"
+#include "src/operations/operations.h"
 #include "src/route/route.h"
 
 enum { SIZE_STEP = 16, LARGEST_SIZE = 1 << 16 };

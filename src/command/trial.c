@@ -7,8 +7,8 @@
 
 #include "command.h"
 #include "src/cpu/lapack.h"
-#include "src/lapack/call.h"
 #include "src/level3/task.h"
+#include "src/operations/operations.h"
 
 enum { CHECKED_ENTRIES = 256 };
 

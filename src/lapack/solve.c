@@ -130,7 +130,7 @@ static bool finish_both(struct task *task, const struct progress *progress) {
     struct lapack_call all = columns_from(self->head.call, 0);
     if (self->together)
         solve_rest_on_cpu(&self->head, &self->solver, progress->downloads - self->factor.downloads);
-    else if (progress->failed || !route_lapack(task->name, &all, task->blas).computed)
+    else if (progress->failed || !route_as(&solve_kind, task->name, &all, task->blas).computed)
         lapack_on_cpu(task->blas, &all);
     return true;
 }
