@@ -115,4 +115,5 @@ void host_raise_exceptions(int exceptions) {
         largest = 1 / zero;
     if (exceptions & FE_INVALID)
         largest = 0 / zero;
+    (void)largest;
 }
