@@ -104,10 +104,6 @@ struct counts {
     double work, reals, integers;
 };
 
-static double larger(double a, double b) {
-    return a > b ? a : b;
-}
-
 static double documented_for_gesdd(enum vectors_job job, bool is_complex, double n, double m) {
     switch (job) {
     case VECTORS_NONE:

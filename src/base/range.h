@@ -25,6 +25,14 @@ static inline int64_t max64(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
+static inline double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static inline double smaller(double a, double b) {
+    return a < b ? a : b;
+}
+
 static inline int64_t clamp64(int64_t x, int64_t low, int64_t high) {
     return max64(low, min64(x, high));
 }

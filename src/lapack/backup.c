@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#define HUGE_PAGE_BYTES (2 * MIB)
+#include "src/base/pages.h"
 #define TOUCHED_BYTES (16 * KIB) /* the least that a copy thread takes at a time */
 
 static int64_t bytes_of(struct matrix a) {

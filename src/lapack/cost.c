@@ -11,8 +11,7 @@
 #define LU_ROW_SECONDS 0.1e-9 /* more, for each row of the panel */
 #define CHOLESKY_COLUMN_SECONDS 0.55e-6
 #define ISSUE_COLUMN_SECONDS 0.3e-6 /* of the agent, which callers share */
-#define THREAD_COPY_RATE 5e9
-#define UPDATE_EFFICIENCY 0.7 /* of a deep multiply's speed */
+#define UPDATE_EFFICIENCY 0.7       /* of a deep multiply's speed */
 
 /* The CPU's side is better than MKL and OpenBLAS were measured to be. */
 #define CPU_EFFICIENCY 0.8

@@ -18,12 +18,4 @@ double multiply_seconds(double flops, enum element_type type, const struct gpu_s
 /* How many times longer a panel's column takes than a real one on a GPU with fast FP64. */
 double panel_slowness(enum element_type type, const struct gpu_speed *gpu);
 
-static inline double larger(double a, double b) {
-    return a > b ? a : b;
-}
-
-static inline double smaller(double a, double b) {
-    return a < b ? a : b;
-}
-
 #endif

@@ -7,21 +7,12 @@
 #define WAKE_SECONDS 40e-6   /* until the copy threads are all at work */
 #define SOLVE_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
 #define ISSUE_SECONDS 50e-6  /* of the agent, for the shortest call */
-#define THREAD_COPY_RATE 5e9
 #define HOST_COPY_RATE 70e9
 
 /* The CPU's side is better than any BLAS that was measured. */
 #define THREAD_STREAM_RATE 15e9
 #define SERIAL_SHARE 0.02 /* each further thread adds a little less */
 #define JOIN_SECONDS 3e-6 /* and must be started and waited for */
-
-static double larger(double a, double b) {
-    return a > b ? a : b;
-}
-
-static double smaller(double a, double b) {
-    return a < b ? a : b;
-}
 
 /* Two activities that run at once, but not at the two ends of a call. */
 static double overlapped(double a, double b) {

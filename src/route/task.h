@@ -9,7 +9,8 @@
 #include "src/gpu/queue.h"
 #include "src/gpu/speed.h"
 
-#define CALL_SECONDS 50e-6 /* a GPU call of no size */
+#define CALL_SECONDS 50e-6   /* a GPU call of no size */
+#define THREAD_COPY_RATE 5e9 /* bytes a second, of one copy thread */
 
 struct cpu_speed {
     double fp64_peak; /* flops a second over the threads that the program's BLAS uses */
