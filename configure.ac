@@ -15,6 +15,10 @@ AM_PROG_AS
 AM_PROG_AR
 LT_INIT([disable-static])
 
+# Before glibc 2.34 these are libraries of their own.
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
+
 GPUBLAS_CUDA
 GPUBLAS_OPENBLAS
 

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "src/base/half.h"
-#include "src/base/report.h"
+#include "src/base/thread.h"
 #include "tests/support/random.h"
 
 enum { ROUNDS = 3, SAMPLE = 1 << 22, COLUMN_STEP = 37 };
@@ -195,11 +195,11 @@ void compare(struct matrix ours, struct matrix theirs, int64_t depth) {
 
 double seconds_each(void (*work)(void), int repeats) {
     CHECK(!cuCtxSynchronize());
-    int64_t started = report_clock();
+    int64_t started = clock_nanoseconds();
     for (int i = 0; i < repeats; i++)
         work();
     CHECK(!cuCtxSynchronize());
-    return (double)(report_clock() - started) * 1e-9 / repeats;
+    return (double)(clock_nanoseconds() - started) * 1e-9 / repeats;
 }
 
 static int by_value(const void *a, const void *b) {

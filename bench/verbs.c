@@ -1,6 +1,6 @@
 /* The matrix layer's share of bench/kernels: what a factorisation spends its time in. */
 #include "resident.h"
-#include "src/base/report.h"
+#include "src/base/thread.h"
 
 #define BATCH_SECONDS 0.02
 
@@ -148,10 +148,10 @@ static void launch_cluster(int blocks) {
 
 /* From the launch until the host has seen it end. */
 static double urgent_seconds(int blocks) {
-    int64_t started = report_clock();
+    int64_t started = clock_nanoseconds();
     launch_cluster(blocks);
     matrix_host_wait(&urgent, matrix_mark(&urgent));
-    return (double)(report_clock() - started) * 1e-9;
+    return (double)(clock_nanoseconds() - started) * 1e-9;
 }
 
 /* Each sample is taken half a millisecond into an update that lasts about five. */
@@ -170,7 +170,7 @@ void report_urgent(void) {
         for (int sample = 0; sample < SAMPLES; sample++) {
             alone[sample] = urgent_seconds(blocks);
             our_update();
-            for (int64_t until = report_clock() + DELAY_NS; report_clock() < until;)
+            for (int64_t until = clock_nanoseconds() + DELAY_NS; clock_nanoseconds() < until;)
                 continue;
             beside[sample] = urgent_seconds(blocks);
             matrix_host_wait(&run, matrix_mark(&run));

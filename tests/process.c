@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <xmmintrin.h>
@@ -103,7 +104,7 @@ static atomic_int signals_here, signals_elsewhere;
 
 static void count_signal(int number) {
     (void)number;
-    (*(gettid() == getpid() ? &signals_here : &signals_elsewhere))++;
+    (*(syscall(SYS_gettid) == getpid() ? &signals_here : &signals_elsewhere))++;
 }
 
 static void signal_storm(void) {

@@ -1,5 +1,6 @@
 #include "host.h"
 
+#include <cpuid.h>
 #include <fenv.h>
 #include <float.h>
 #include <limits.h>
@@ -8,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/platform/x86.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
@@ -16,7 +16,7 @@
 
 #define CORE_HERTZ 2.6e9 /* what a fast server core sustains in gemm, at its peak flops a cycle */
 
-enum { DEFAULT_MXCSR = 0x1f80 };
+enum { DEFAULT_MXCSR = 0x1f80, AVX512_STATE = 0xe6 };
 
 char *host_read_file(const char *path) {
     char *text = NULL;
@@ -74,6 +74,16 @@ int host_cpu_quota(const char *membership, const char *root) {
     return quota == INT_MAX ? 0 : (int)quota;
 }
 
+/* The kernel must save its registers too. __builtin_cpu_supports would add a constructor. */
+static bool has_avx512(void) {
+    unsigned a, b, c, d;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE) ||
+        !__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & bit_AVX512F))
+        return false;
+    __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+    return (a & AVX512_STATE) == AVX512_STATE;
+}
+
 static struct host host;
 
 static void describe(void) {
@@ -83,7 +93,7 @@ static void describe(void) {
     host.quota = quota ? quota : online;
     host.cores =
         (int)ceil_div(online, host_read_number(0, "/sys/devices/system/cpu/smt/active") ? 2 : 1);
-    host.core_peak = CORE_HERTZ * (CPU_FEATURE_ACTIVE(AVX512F) ? 32 : 16);
+    host.core_peak = CORE_HERTZ * (has_avx512() ? 32 : 16);
 }
 
 const struct host *host_description(void) {

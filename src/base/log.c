@@ -91,9 +91,9 @@ void log_write(const char *text, size_t count) {
     const char *pattern = settings()->log_file;
     int file = pattern ? log_open(pattern, 0) : -1;
     if (pattern && file < 0 && !atomic_flag_test_and_set(&warned))
-        log_warning("GPUBLAS_LOG_FILE=%s is ignored (%s): it takes the path of a file that can be "
+        log_warning("GPUBLAS_LOG_FILE=%s is ignored (%m): it takes the path of a file that can be "
                     "written",
-                    pattern, strerrordesc_np(errno));
+                    pattern);
     write_all(file < 0 ? STDERR_FILENO : file, text, count);
     if (file >= 0)
         close(file);

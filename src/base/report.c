@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "log.h"
@@ -13,12 +12,6 @@
 
 static struct ledger *own, *job; /* either may be NULL */
 static atomic_bool joined;
-
-int64_t report_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 /* Three decimals, with a point whatever the program's locale. */
 #define FIXED_IN(width) "%" #width PRId64 ".%03" PRId64
@@ -47,7 +40,7 @@ static void print_summary(void) {
     static struct figures figures;
     char *text = NULL;
     size_t count = 0;
-    ledger_read(own, report_clock(), &figures);
+    ledger_read(own, clock_nanoseconds(), &figures);
     FILE *table = figures.calls ? open_memstream(&text, &count) : NULL;
     if (!table)
         return;
@@ -62,7 +55,7 @@ static void print_summary(void) {
 /* A child reports its own calls, not its parent's again. */
 static void start_afresh(void) {
     if (own)
-        ledger_clear(own, report_clock());
+        ledger_clear(own, clock_nanoseconds());
     joined = false;
 }
 
@@ -70,7 +63,7 @@ static void start_afresh(void) {
 static void open_ledgers(void) {
     if (settings()->ledger)
         job = ledger_open(settings()->ledger);
-    if (settings()->log == LOG_SUMMARY && (own = ledger_create(-1, report_clock())))
+    if (settings()->log == LOG_SUMMARY && (own = ledger_create(-1, clock_nanoseconds())))
         atexit(print_summary);
     pthread_atfork(NULL, NULL, start_afresh);
 }
@@ -91,7 +84,7 @@ static void join(void) {
 int64_t report_begin(void) {
     if (!joined)
         join();
-    return report_clock();
+    return clock_nanoseconds();
 }
 
 void report_obstacle(const struct obstacle *obstacle) {
@@ -124,7 +117,7 @@ static void log_call(const struct call_record *call) {
 }
 
 void report_call(struct call_record *call) {
-    call->ended = report_clock();
+    call->ended = clock_nanoseconds();
     if (own)
         ledger_add_call(own, call);
     if (job)

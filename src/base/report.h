@@ -6,8 +6,6 @@
 
 #include "ledger.h"
 
-int64_t report_clock(void);
-
 /* Only if settings()->watched. The first gives the record's `started`, and the second fills in its
  * `ended`. A longjmp may come between them. */
 int64_t report_begin(void);

@@ -73,8 +73,8 @@ void thread_wake(atomic_uint *word, int count) {
     syscall(SYS_futex, word, FUTEX_WAKE, count);
 }
 
-double clock_seconds(void) {
+int64_t clock_nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    return now.tv_sec * 1000000000 + now.tv_nsec;
 }

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Starts a detached thread that takes no signals. With `cpus` it runs there, on a modest stack. */
 bool thread_start(void *(*run)(void *), void *argument, const char *name, const cpu_set_t *cpus);
@@ -24,6 +25,10 @@ bool thread_sleep_on(atomic_uint *word, unsigned seen, double seconds);
 void thread_wake(atomic_uint *word, int count);
 
 /* Not for routing, which reads no clock. */
-double clock_seconds(void);
+int64_t clock_nanoseconds(void);
+
+static inline double clock_seconds(void) {
+    return 1e-9 * (double)clock_nanoseconds();
+}
 
 #endif

@@ -6,8 +6,8 @@
 
 #include "command.h"
 #include "src/base/log.h"
-#include "src/base/report.h"
 #include "src/base/settings.h"
+#include "src/base/thread.h"
 #include "src/cpu/provider.h"
 #include "trial.h"
 
@@ -21,13 +21,13 @@ enum { LEAST_SIZE = 256, LARGEST_SIZE = 8192 };
 static double seconds_on(bool gpu, const struct trial *trial) {
     double best = INFINITY, total = 0;
     for (int calls = 0; total < SAMPLE_SECONDS || (gpu && calls < 2); calls++) {
-        int64_t before = report_clock();
+        int64_t before = clock_nanoseconds();
         trial->subject->prepare(trial);
-        int64_t started = report_clock();
+        int64_t started = clock_nanoseconds();
         if (!trial->subject->compute(trial, gpu))
             return NAN;
-        best = fmin(best, (double)(report_clock() - started) * 1e-9);
-        total += (double)(report_clock() - before) * 1e-9;
+        best = fmin(best, (double)(clock_nanoseconds() - started) * 1e-9);
+        total += (double)(clock_nanoseconds() - before) * 1e-9;
     }
     return trial->subject->is_right(trial) ? best : NAN;
 }

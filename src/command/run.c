@@ -16,8 +16,8 @@
 #include "command.h"
 #include "job.h"
 #include "src/base/log.h"
-#include "src/base/report.h"
 #include "src/base/settings.h"
+#include "src/base/thread.h"
 #include "src/gpu/rendezvous.h"
 
 enum { EXIT_OURS = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as env's */
@@ -93,11 +93,11 @@ static bool run_with_ledger(struct job *job) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/gpublas-XXXXXX", folder);
     int file = mkostemp(path, O_CLOEXEC);
-    struct ledger *ledger = file < 0 ? NULL : ledger_create(file, report_clock());
+    struct ledger *ledger = file < 0 ? NULL : ledger_create(file, clock_nanoseconds());
     if (ledger) {
         setenv("GPUBLAS_LEDGER", path, 1);
         supervise(job);
-        ledger_read(ledger, report_clock(), &job->figures);
+        ledger_read(ledger, clock_nanoseconds(), &job->figures);
     } else {
         log_warning("cannot create a file in %s: %s; set TMPDIR to another folder", folder,
                     strerror(errno));

@@ -7,7 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PAGE_BYTES = 4096, KEPT_PAGES = 29 };
+#include "src/base/pages.h"
+
+enum { KEPT_PAGES = 29 };
 
 /* A system call each. False if any of it is missing. */
 bool peek(void *to, uintptr_t from, size_t bytes);
