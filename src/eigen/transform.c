@@ -2,7 +2,7 @@
 
 struct transform arena_transform(struct arena *arena, const struct eigen_task *task,
                                  struct reflectors q) {
-    return (struct transform){q, arena_matrix(arena, q.v.type, task->applying.width, q.v.cols)};
+    return (struct transform){q, arena_triangles(arena, q.v.type, task->applying.width, q.v.cols)};
 }
 
 static struct matrix triangle_of(const struct transform *transform, struct range block) {

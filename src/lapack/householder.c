@@ -13,7 +13,7 @@ struct householder_work arena_householder(struct arena *arena, const struct gpu_
     cols = clamp64(cols, width, max64(MOST_COLS, width));
     struct householder_work work = {width};
     work.gram = arena_matrix(arena, type, width, width);
-    work.triangle = arena_matrix(arena, type, width, width);
+    work.triangle = arena_triangles(arena, type, width, width);
     for (int i = 0; i < 2; i++)
         work.products[i] = arena_matrix(arena, type, width, cols);
     work.exchange = arena_bytes(arena, (int64_t)QR_SUM_BYTES * 2 * (capacity->multiprocessors + 1));

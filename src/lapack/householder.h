@@ -34,6 +34,13 @@ struct householder_work arena_householder(struct arena *arena, const struct gpu_
                                           enum element_type type, int64_t rows, int64_t cols,
                                           int64_t width);
 
+/* Room for the T of `count` reflectors, in blocks of up to `width` that lie side by side. Each T
+ * keeps notes in one more row under it. */
+static inline struct matrix arena_triangles(struct arena *arena, enum element_type type,
+                                            int64_t width, int64_t count) {
+    return rows_of(arena_matrix(arena, type, width + 1, count), (struct range){0, width});
+}
+
 /* A = Q * R in place, as geqrf. A may be wide; `tau` takes min(rows, cols) elements. */
 void householder_factor(struct matrix_stream *stream, const struct householder_work *work,
                         struct matrix a, device_address tau);
@@ -49,7 +56,7 @@ void householder_form(struct matrix_stream *stream, const struct householder_wor
                       struct reflectors q, struct matrix c);
 
 /* The steps of those, for up to `width` reflectors: Q = I - V * T * V^H. All of the square T is
- * written, with zeros under its diagonal. It may be a corner of the work's `triangle`. */
+ * written, with zeros under its diagonal. It lies in arena_triangles' room, as `triangle` does. */
 void householder_triangle(struct matrix_stream *stream, const struct householder_work *work,
                           struct reflectors q, struct matrix t);
 void householder_apply_block(struct matrix_stream *stream, const struct householder_work *work,

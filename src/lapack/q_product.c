@@ -49,7 +49,7 @@ static void allocate(struct q_task *self, struct arena *arena) {
     self->device_v = arena_like(arena, self->resident ? v : first_columns(v, 2 * self->panel));
     self->device_c = arena_like(arena, self->resident ? c : first_columns(c, self->block));
     self->tau = arena_matrix(arena, v.type, v.cols, 1);
-    self->triangles = arena_matrix(arena, v.type, self->panel, v.cols);
+    self->triangles = arena_triangles(arena, v.type, self->panel, v.cols);
     self->run_work =
         arena_householder(arena, &self->capacity, v.type, v.rows, self->block, self->panel);
     self->urgent_work =

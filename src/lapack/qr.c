@@ -42,7 +42,7 @@ static void allocate(struct factor *factor, struct arena *arena) {
     int64_t slab = steps < a.cols ? a.cols : factor->blocking.widest_slab;
     int64_t cols = max64(min64(min64(slab, factor->blocking.window), a.cols), factor->call->nrhs);
     factor->tau = arena_matrix(arena, a.type, steps, 1);
-    factor->triangles = arena_matrix(arena, a.type, wide, steps);
+    factor->triangles = arena_triangles(arena, a.type, wide, steps);
     factor->work[0] = arena_householder(arena, &factor->capacity, a.type, a.rows, cols, wide);
     factor->work[1] = arena_householder(arena, &factor->capacity, a.type, a.rows, wide, wide);
     factor->run.scratch = work_of(factor, &factor->run)->scratch;
