@@ -70,8 +70,7 @@ pkgconfig_DATA = gpublas.pc
 bin_PROGRAMS = gpublas
 gpublas_SOURCES = src/command/bench.c src/command/break_even.c src/command/trial.c \
 	src/command/trial.h src/command/command.h src/command/info.c \
-	src/command/job.c src/command/job.h src/command/json.c src/command/json.h \
-	src/command/main.c src/command/preload.c src/command/run.c
+	src/command/job.c src/command/job.h src/command/main.c src/command/preload.c src/command/run.c
 gpublas_LDADD = libcore.la libgpublas.la -lm
 dist_man_MANS = docs/gpublas.1
 

@@ -20,6 +20,27 @@ static struct bindings bindings[SYMBOL_COUNT];
 
 /* Calls of a smaller volume are forwarded unseen. Set before any binding is made. */
 static _Atomic uint64_t unseen_below;
+static atomic_bool switched_off;
+
+static uint64_t least_seen(void) {
+    return switched_off                                         ? UINT64_MAX
+           : report_is_wanted() || settings()->mode == MODE_GPU ? 0
+           : settings()->mode == MODE_CPU                       ? UINT64_MAX
+                                                                : SMALL_VOLUME;
+}
+
+/* A thread that raced with the switch must not leave an old value. */
+static void set_unseen(void) {
+    uint64_t volume;
+    do
+        unseen_below = volume = least_seen();
+    while (volume != least_seen());
+}
+
+void dispatch_switch(bool on) {
+    switched_off = !on;
+    set_unseen();
+}
 
 __attribute__((noinline)) static struct binding *bind(unsigned number, struct caller *caller) {
     const struct symbol *symbol = &symbols[number];
@@ -36,10 +57,7 @@ __attribute__((noinline)) static struct binding *bind(unsigned number, struct ca
                             .is_lapack = is_lapack,
                             .is_copy = symbol->form == FORM_COPY};
     int saved_errno = errno;
-    const struct settings *asked = settings();
-    unseen_below = asked->watched || asked->mode == MODE_GPU ? 0
-                   : asked->mode == MODE_CPU                 ? UINT64_MAX
-                                                             : SMALL_VOLUME;
+    set_unseen();
     struct binding *binding = binding_make(&bindings[number], &wanted, caller);
     errno = saved_errno;
     if (!binding->function && !wanted.computable)
@@ -144,6 +162,8 @@ is_fortran(const struct symbol *symbol, const struct frame *frame, struct bindin
 
 __attribute__((noinline)) static void *examine(const struct symbol *symbol, struct frame *frame,
                                                struct binding *binding) {
+    if (switched_off && binding->function)
+        return binding->function;
     int saved_errno = errno;
     struct call call = call_of(symbol, frame, binding);
     void *next = call.routine->operation == OP_LAPACK ? examine_lapack(symbol, frame, binding)
@@ -158,7 +178,7 @@ void *dispatch(unsigned number, struct frame *frame) {
     if (symbol->form == FORM_PASSED)
         return binding->function;
     if (symbol->form == FORM_COPY)
-        return *(const int32_t *)frame_word(frame, 0) < LEAST_SHARED_COPY
+        return *(const int32_t *)frame_word(frame, 0) < LEAST_SHARED_COPY || switched_off
                    ? binding->function
                    : examine_copy(symbol, frame, binding);
     if (symbol->form == FORM_HANDLER) {

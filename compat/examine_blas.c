@@ -4,7 +4,6 @@
 #include "reduce.h"
 #include "replay.h"
 #include "src/base/report.h"
-#include "src/base/settings.h"
 #include "src/level3/fallback.h"
 #include "src/level3/task.h"
 #include "xerbla.h"
@@ -44,7 +43,7 @@ static void compute_on_cpu(const struct call *call, int64_t count, struct blas *
 void *examine_blas(const struct symbol *symbol, const struct call *call, struct frame *frame,
                    struct binding *binding) {
     const struct routine *routine = call->routine;
-    bool logged = settings()->watched;
+    bool logged = report_is_wanted();
     int64_t started = logged ? report_begin() : 0;
 
     struct product_group only;

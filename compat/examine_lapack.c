@@ -3,7 +3,6 @@
 #include "lapack_reader.h"
 #include "replay.h"
 #include "src/base/report.h"
-#include "src/base/settings.h"
 #include "src/cpu/lapack.h"
 #include "src/operations/operations.h"
 
@@ -127,7 +126,7 @@ static void log_call(const struct routine *routine, const struct lapack_call *ca
 void *examine_lapack(const struct symbol *symbol, struct frame *frame, struct binding *binding) {
     const struct routine *routine = &routines[symbol->routine];
     const struct lapack_signature *signature = &lapack_signatures[routine->lapack];
-    bool logged = settings()->watched, is_c = symbol->form >= FORM_LAPACKE, row_major;
+    bool logged = report_is_wanted(), is_c = symbol->form >= FORM_LAPACKE, row_major;
     int64_t started = logged ? report_begin() : 0;
 
     struct lapack_call call = {routine->lapack, routine->type,

@@ -2,10 +2,11 @@
 #ifndef GPUBLAS_FRAME_H
 #define GPUBLAS_FRAME_H
 
-#define PRIVATE_ENTRIES 1024 /* stubs with no name, numbered after those that have one */
+#define PRIVATE_ENTRIES 4096 /* stubs with no name, numbered after those that have one */
 #define PRIVATE_ENTRY_BYTES 32
 
 #ifndef __ASSEMBLER__
+#include <stdbool.h>
 #include <stdint.h>
 
 extern const char private_entries[PRIVATE_ENTRIES][PRIVATE_ENTRY_BYTES];
@@ -32,6 +33,9 @@ static inline uintptr_t frame_word(const struct frame *frame, int index) {
 
 /* Returns where the entry stub should jump, or NULL if the call is over. */
 void *dispatch(unsigned number, struct frame *frame);
+
+/* While it is off, every call goes to the CPU library, and none is reported. It starts on. */
+void dispatch_switch(bool on);
 
 #endif
 #endif

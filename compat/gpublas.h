@@ -23,6 +23,21 @@ void cblas_hgemm(int order, int transa, int transb, int m, int n, int k, gpublas
 
 const char *gpublas_version(void);
 
+/* For a program that has loaded gpublas with dlopen. All are safe in any thread, and those that
+ * return int give 0 or an error number. */
+
+/* Catches the calls of all libraries that are loaded now, and counts them for gpublas_report. */
+int gpublas_enable(void);
+
+/* While enabled, also catches those of the libraries that were loaded since. */
+void gpublas_rescan(void);
+
+/* Leaves all calls to the CPU's libraries until the next gpublas_enable, even under the preload. */
+void gpublas_disable(void);
+
+/* What ran where since the first gpublas_enable, as a table and as JSON. Free both with free. */
+int gpublas_report(char **table, char **json);
+
 #ifdef __cplusplus
 }
 #endif

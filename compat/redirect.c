@@ -16,10 +16,10 @@ static bool can_share(const struct caller_facts *a, const struct caller_facts *b
 
 /* An entry never changes its meaning, because its address may have been passed around. Returns 0
  * when there are none left. */
-static uintptr_t entry_for(unsigned symbol, const struct caller *caller) {
+static uintptr_t entry_for(unsigned symbol, const struct caller *caller, bool attached) {
     static int used;
     int i = 0;
-    while (i < used && !(redirections[i].symbol == symbol &&
+    while (i < used && !(redirections[i].symbol == symbol && redirections[i].attached == attached &&
                          can_share(&redirections[i].caller.facts, &caller->facts)))
         i++;
     if (i == PRIVATE_ENTRIES)
@@ -27,6 +27,7 @@ static uintptr_t entry_for(unsigned symbol, const struct caller *caller) {
     struct redirection *redirection = &redirections[i];
     if (i == used) {
         redirection->symbol = symbol;
+        redirection->attached = attached;
         redirection->caller.facts = caller->facts;
         used++;
     }
@@ -37,16 +38,23 @@ static uintptr_t entry_for(unsigned symbol, const struct caller *caller) {
     return (uintptr_t)private_entries[i];
 }
 
-static bool write_slot(const struct caller_facts *facts, uintptr_t value) {
+static const struct redirection *attachment_at(uintptr_t address) {
+    uintptr_t index = (address - (uintptr_t)private_entries) / PRIVATE_ENTRY_BYTES;
+    return index < PRIVATE_ENTRIES && redirections[index].attached ? &redirections[index] : NULL;
+}
+
+/* A slot in the program's data may be a variable, which it can change at any time. */
+static bool write_slot(const struct caller_facts *facts, uintptr_t old, uintptr_t value) {
     void *page = (void *)(facts->import.slot / PAGE_BYTES * PAGE_BYTES);
     bool sealed = range_holds(facts->segments.sealed, facts->import.slot);
     if (!range_holds(facts->segments.data, facts->import.slot) ||
         (sealed && mprotect(page, PAGE_BYTES, PROT_READ | PROT_WRITE) != 0))
         return false;
-    *(_Atomic uintptr_t *)facts->import.slot = value;
+    bool written =
+        atomic_compare_exchange_strong((_Atomic uintptr_t *)facts->import.slot, &old, value);
     if (sealed)
         mprotect(page, PAGE_BYTES, PROT_READ);
-    return true;
+    return written;
 }
 
 /* Outside the PLT a slot is also the function's address, which the program might compare with one
@@ -55,11 +63,15 @@ static void redirect(unsigned symbol, const struct callers *callers, struct call
     const struct caller_facts *facts = &caller->facts;
     if (facts->borrows && !caller->keeps_loaded)
         caller->keeps_loaded = keep_loaded(facts->definition.map, facts->map);
-    if (facts->import.kind < (callers->unanimous ? SLOT_OF_PLT : SLOT_IN_GOT) ||
-        !range_holds(callers->gpublas, peek_word(facts->import.slot)))
+    uintptr_t target = peek_word(facts->import.slot);
+    if (attachment_at(target))
+        caller->redirected_to = target;
+    if (caller->redirected_to ||
+        facts->import.kind < (callers->unanimous ? SLOT_OF_PLT : SLOT_IN_GOT) ||
+        !range_holds(callers->gpublas, target))
         return;
-    uintptr_t entry = entry_for(symbol, caller);
-    if (entry && write_slot(facts, entry))
+    uintptr_t entry = entry_for(symbol, caller, false);
+    if (entry && write_slot(facts, target, entry))
         caller->redirected_to = entry;
 }
 
@@ -78,6 +90,19 @@ void redirect_importers(unsigned symbol, struct callers *callers) {
     if (held)
         release_loader();
     errno = saved_errno;
+}
+
+void redirect_attach(unsigned symbol, const struct caller_facts *facts, uintptr_t target) {
+    uintptr_t entry = entry_for(symbol, &(struct caller){*facts}, true);
+    if (entry)
+        write_slot(facts, target, entry);
+}
+
+void redirect_detach(const struct caller_facts *facts, uintptr_t target) {
+    const struct redirection *attachment = attachment_at(target);
+    if (attachment)
+        write_slot(facts, target,
+                   (uintptr_t)found_from(attachment->caller.facts.definition).function);
 }
 
 bool redirection_check(struct redirection *redirection) {

@@ -8,6 +8,7 @@
 
 struct redirection {
     unsigned symbol;
+    bool attached; /* its importers were bound to the definition itself, not to gpublas */
     _Atomic uint64_t checked_in; /* a generation of the loader */
     struct caller caller;        /* the first of those that share the entry */
 };
@@ -16,6 +17,10 @@ extern struct redirection redirections[PRIVATE_ENTRIES];
 
 /* Does nothing if the loader is busy, and leaves `has_news` set. */
 void redirect_importers(unsigned symbol, struct callers *callers);
+
+/* With the loader held: takes over a slot that holds `target`, and gives back one that was. */
+void redirect_attach(unsigned symbol, const struct caller_facts *facts, uintptr_t target);
+void redirect_detach(const struct caller_facts *facts, uintptr_t target);
 
 bool redirection_check(struct redirection *redirection);
 

@@ -26,7 +26,7 @@ static void overlapping_calls_count_once(void) {
     enum { STEPS = 1000 };
     struct random random = {1};
     for (int64_t step = SECOND / STEPS; step < 3000 * (int64_t)SECOND; step *= 5) {
-        struct ledger *ledger = ledger_create(-1, BEGAN);
+        struct ledger *ledger = ledger_create(LEDGER_OWN, BEGAN);
         bool covered[STEPS] = {0};
         int64_t expected = 0, sum = 0;
         for (int call = 0; call < 60; call++) {
@@ -45,7 +45,7 @@ static void overlapping_calls_count_once(void) {
 }
 
 static void calls_shorter_than_a_tick_add_up(void) {
-    struct ledger *ledger = ledger_create(-1, BEGAN);
+    struct ledger *ledger = ledger_create(LEDGER_OWN, BEGAN);
     struct random random = {2};
     int64_t now = 0;
     for (int call = 0; call < 500000; call++) {
@@ -58,7 +58,7 @@ static void calls_shorter_than_a_tick_add_up(void) {
 
 /* Four callers at once, each spared two seconds, end two seconds sooner and not eight. */
 static void savings_are_wall_time(void) {
-    struct ledger *ledger = ledger_create(-1, BEGAN);
+    struct ledger *ledger = ledger_create(LEDGER_OWN, BEGAN);
     for (int caller = 0; caller < 4; caller++)
         add(ledger, 1, REASON_NONE, 0, SECOND, 3);
     add(ledger, 1, REASON_SMALL, SECOND, 2 * (int64_t)SECOND, 0);
@@ -86,7 +86,7 @@ static void *call_every_shape(void *ledger) {
 }
 
 static void the_largest_keep_their_calls(void) {
-    struct ledger *ledger = ledger_create(-1, BEGAN);
+    struct ledger *ledger = ledger_create(LEDGER_OWN, BEGAN);
     pthread_t threads[CALLERS];
     for (int i = 0; i < CALLERS; i++)
         CHECK(pthread_create(&threads[i], NULL, call_every_shape, ledger) == 0);

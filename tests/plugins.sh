@@ -8,7 +8,7 @@ signing_blas() {
 
 # plugin NAME BITS ARGUMENT...
 plugin() {
-    cc -O2 -shared -fPIC -DINTEGER="int$2_t" "$tests/plugins/caller.c" -o "$1.so" -Wl,-rpath,"$PWD" -L. "${@:3}"
+    cc -O2 -shared -fPIC -DINTEGER="int$2_t" "$tests/plugins/caller.c" -o "$1.so" -Wl,-rpath,"$PWD" -L. "${@:3}" -ldl
 }
 
 # gives EXPECTED STEP...
@@ -23,7 +23,7 @@ keeps() {
 }
 
 use_standin
-cc "$tests/plugins/host.c" -o host
+cc "$tests/plugins/host.c" -o host -ldl
 for blas in 1:32 2:32 3:64; do
     signing_blas "${blas%:*}" "${blas#*:}"
     plugin "${blas%:*}" "${blas#*:}" -lblas"${blas%:*}"

@@ -45,8 +45,9 @@ static uint64_t layout(void) {
 }
 
 static struct ledger *map(int file) {
-    void *memory = mmap(NULL, sizeof(struct ledger), PROT_READ | PROT_WRITE,
-                        file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0);
+    int flags = (file == LEDGER_OWN ? MAP_PRIVATE : MAP_SHARED) | (file < 0 ? MAP_ANONYMOUS : 0);
+    void *memory =
+        mmap(NULL, sizeof(struct ledger), PROT_READ | PROT_WRITE, flags, file < 0 ? -1 : file, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
 

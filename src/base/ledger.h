@@ -54,8 +54,10 @@ struct figures {
 
 struct ledger;
 
-/* A new ledger in an empty file, or with -1 for this process alone. NULL, with errno, on failure.
- */
+/* In place of a file: memory for this process alone, or for it and those that it forks. */
+enum { LEDGER_OWN = -1, LEDGER_INHERITED = -2 };
+
+/* A new ledger in an empty file. NULL, with errno, on failure. */
 struct ledger *ledger_create(int file, int64_t now);
 
 /* NULL unless the file holds a ledger of this very layout. */

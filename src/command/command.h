@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "json.h"
+#include "src/base/json.h"
 #include "src/base/lapack_call.h"
 #include "src/cpu/blas.h"
 #include "src/gpu/protocol.h"

@@ -97,7 +97,7 @@ void load_library(struct load *load) {
         while (waited_for_load());
         if (load->library)
             return;
-        held = load->optional ? hold_loader_soon() : pthread_mutex_lock(loader_lock()) == 0;
+        held = load->optional ? hold_loader_soon() : hold_loader();
         if (!held) {
             snprintf(load->cause, sizeof load->cause, "another thread is keeping the loader busy");
             return;

@@ -116,6 +116,10 @@ bool try_to_hold_loader(void) {
     return loader_lock() && pthread_mutex_trylock(loader_lock()) == 0;
 }
 
+bool hold_loader(void) {
+    return loader_lock() && pthread_mutex_lock(loader_lock()) == 0;
+}
+
 void release_loader(void) {
     pthread_mutex_unlock(loader_lock());
 }

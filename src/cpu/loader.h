@@ -47,6 +47,9 @@ pthread_mutex_t *loader_lock(void);
 bool try_to_hold_loader(void);
 void release_loader(void);
 
+/* The same, with waiting. False only if the lock was not found. */
+bool hold_loader(void);
+
 struct loader_counters {
     const _Atomic uint64_t *loads;
     const _Atomic uint32_t *loaded, *global;

@@ -64,8 +64,12 @@ struct elf elf_open(struct snapshot *snapshot, const struct object *object) {
     return elf;
 }
 
+uintptr_t elf_symbol_name(const struct elf *elf, uint32_t symbol) {
+    return elf->strings + ITEM(elf, Elf64_Sym, elf->symbols, symbol).st_name;
+}
+
 static bool is_named(const struct elf *elf, uint32_t index, const char *name) {
-    uintptr_t text = elf->strings + ITEM(elf, Elf64_Sym, elf->symbols, index).st_name;
+    uintptr_t text = elf_symbol_name(elf, index);
     for (int i = 0; ITEM(elf, char, text, i) == name[i]; i++)
         if (!name[i])
             return true;
@@ -116,7 +120,7 @@ static uint16_t version_index(const struct elf *elf, uint32_t symbol) {
     return elf->versions ? ITEM(elf, uint16_t, elf->versions, symbol) : 0;
 }
 
-static uint32_t version_hash(const struct elf *elf, uint32_t symbol) {
+uint32_t elf_symbol_version(const struct elf *elf, uint32_t symbol) {
     uint16_t index = version_index(elf, symbol) % HIDDEN_VERSION;
     if (index < FIRST_VERSION)
         return 0;
@@ -153,8 +157,8 @@ struct definition elf_definition(const struct elf *elf, const char *symbol, uint
         struct definition definition = {elf->object->base + entry.st_value, elf->object->map,
                                         ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
                                         index >= FIRST_VERSION};
-        if (!definition.versioned ||
-            (version ? version_hash(elf, i) == version : index % HIDDEN_VERSION == FIRST_VERSION))
+        if (!definition.versioned || (version ? elf_symbol_version(elf, i) == version
+                                              : index % HIDDEN_VERSION == FIRST_VERSION))
             return definition;
         if (!version && index < HIDDEN_VERSION)
             found = definition;
@@ -173,26 +177,48 @@ bool elf_leads_back(const struct elf *elf) {
     return elf_defines(elf, "gpublas_version") || elf_defines(elf, "lbt_forward");
 }
 
+/* The tables of data and of the PLT count as one. */
+static inline struct relocation next_relocation(const struct elf *elf, int64_t *passed) {
+    int64_t index = elf->relative_count + (*passed)++;
+    for (int table = 0; table < 2; table++) {
+        int64_t count =
+            clamp64(length(elf->relocations[table]) / (int64_t)sizeof(Elf64_Rela), 0, MOST_ENTRIES);
+        if (index >= count) {
+            index -= count;
+            continue;
+        }
+        Elf64_Rela entry = ITEM(elf, Elf64_Rela, (uintptr_t)elf->relocations[table].begin, index);
+        uint32_t type = ELF64_R_TYPE(entry.r_info);
+        return (struct relocation){elf->object->base + entry.r_offset,
+                                   type == R_X86_64_JUMP_SLOT  ? SLOT_OF_PLT
+                                   : type == R_X86_64_GLOB_DAT ? SLOT_IN_GOT
+                                                               : SLOT_IN_DATA,
+                                   ELF64_R_SYM(entry.r_info)};
+    }
+    return (struct relocation){0};
+}
+
+struct relocation elf_next_relocation(const struct elf *elf, int64_t *passed) {
+    struct relocation next;
+    do
+        next = next_relocation(elf, passed);
+    while (next.kind && !next.symbol);
+    return next;
+}
+
 struct import elf_import(const struct elf *elf, const char *symbol) {
     uint32_t index = next_unhashed(elf, symbol, 0);
     if (!index)
         index = next_defined(elf, symbol, 0);
     struct import import = {0};
-    for (int table = 0; index && table < 2; table++) {
-        int64_t count = length(elf->relocations[table]) / (int64_t)sizeof(Elf64_Rela);
-        for (int64_t i = table ? 0 : elf->relative_count; i < min64(count, MOST_ENTRIES); i++) {
-            Elf64_Rela entry = ITEM(elf, Elf64_Rela, (uintptr_t)elf->relocations[table].begin, i);
-            if (ELF64_R_SYM(entry.r_info) != index)
-                continue;
-            uint32_t type = ELF64_R_TYPE(entry.r_info);
-            enum slot_kind kind = type == R_X86_64_JUMP_SLOT  ? SLOT_OF_PLT
-                                  : type == R_X86_64_GLOB_DAT ? SLOT_IN_GOT
-                                                              : SLOT_IN_DATA;
-            if (kind > import.kind)
-                import.kind = kind, import.slot = elf->object->base + entry.r_offset;
-            import.takes_address |= kind != SLOT_OF_PLT;
-            import.version = version_hash(elf, index);
-        }
+    struct relocation next;
+    for (int64_t passed = 0; index && (next = next_relocation(elf, &passed)).kind;) {
+        if (next.symbol != index)
+            continue;
+        if (next.kind > import.kind)
+            import.kind = next.kind, import.slot = next.slot;
+        import.takes_address |= next.kind != SLOT_OF_PLT;
+        import.version = elf_symbol_version(elf, index);
     }
     /* The loader puts its resolver into the GOT's third word only for lazy binding. */
     import.lazy =

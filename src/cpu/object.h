@@ -46,6 +46,19 @@ struct import {
 
 struct import elf_import(const struct elf *elf, const char *symbol);
 
+struct relocation {
+    uintptr_t slot;
+    enum slot_kind kind; /* SLOT_NONE after the last */
+    uint32_t symbol;
+};
+
+/* Goes through those that name a symbol. `passed` starts at 0. */
+struct relocation elf_next_relocation(const struct elf *elf, int64_t *passed);
+
+/* The address of its name, and the hash of its version or 0. */
+uintptr_t elf_symbol_name(const struct elf *elf, uint32_t symbol);
+uint32_t elf_symbol_version(const struct elf *elf, uint32_t symbol);
+
 struct segments {
     struct range all, code, data;
     struct range sealed; /* the pages of data that are read-only once relocated */

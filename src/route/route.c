@@ -151,7 +151,7 @@ static struct outcome choose(struct task *task) {
                               .cancel_state = PTHREAD_CANCEL_ENABLE};
     bool forced = settings()->mode == MODE_GPU;
     double modelled =
-        forced && !settings()->ledger ? 0 : task->kind->cpu_seconds(task, &attempt.cpu);
+        forced && !report_is_wanted() ? 0 : task->kind->cpu_seconds(task, &attempt.cpu);
     if (!forced)
         attempt.cpu_seconds = modelled;
     if (attempt.cpu_seconds < CALL_SECONDS || !pays(&attempt, &best_gpu, route_memory_limit()))

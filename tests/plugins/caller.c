@@ -29,6 +29,15 @@ double by_dlsym(void) {
     return multiply(dlsym(RTLD_DEFAULT, "dgemm_"));
 }
 
+#ifdef HAS_TABLE
+/* As f2py's modules call. */
+static __typeof__(dgemm_) *volatile routines[] = {dgemm_, dgemm_};
+
+double by_table(void) {
+    return multiply(routines[1]);
+}
+#endif
+
 #ifndef NO_LAPACK
 double factor(void) {
     double a = 36;

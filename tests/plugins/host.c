@@ -57,6 +57,8 @@ static void follow(const char *verb, const char *path) {
         printf("%s;", library ? "yes" : "no");
     else if (strcmp(verb, "close") == 0)
         CHECK(library && dlclose(library) == 0);
+    else if (strstr(verb, "gpublas_") == verb)
+        ((void (*)(void))dlsym(library, verb))();
     else
         printf("%g;", call(verb, library));
     if (library)
