@@ -58,7 +58,7 @@ lib_LTLIBRARIES = libgpublas.la
 libgpublas_la_SOURCES = $(compat_sources)
 libgpublas_la_LIBADD = libcore.la
 # Lazy binding would take kilobytes of a caller's stack. The entry point makes it the agent too.
-libgpublas_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete,-z,defs,-z,now,-e,agent_entry \
+libgpublas_la_LDFLAGS = -version-number 0:2:0 -Wl,-z,nodelete,-z,defs,-z,now,-e,agent_entry \
 	$(compat_flags)
 
 include_HEADERS = compat/gpublas.h
@@ -72,29 +72,14 @@ gpublas_SOURCES = src/command/bench.c src/command/break_even.c src/command/trial
 	src/command/trial.h src/command/command.h src/command/info.c \
 	src/command/job.c src/command/job.h src/command/main.c src/command/preload.c src/command/run.c
 gpublas_LDADD = libcore.la libgpublas.la -lm
+if RELOCATABLE
+# A wheel's library has a folder of its own. LD_LIBRARY_PATH may not put another in its place.
+gpublas_LDFLAGS = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/gpublas:$$ORIGIN/../lib'
+endif
 dist_man_MANS = docs/gpublas.1
 
-# Packages
+CLEANFILES = $(images)
 
-deb = gpublas_$(VERSION)_amd64.deb
-CLEANFILES = $(images) $(deb)
-
-# A build of its own for /usr, which reuses the kernels. dpkg-shlibdeps wants a debian/ folder.
-.PHONY: deb
-deb: distdir $(images) gpublas.control
-	cp --parents -t $(distdir) $(images)
-	cd $(distdir) && ./configure --quiet --prefix=/usr --libdir=/usr/lib/x86_64-linux-gnu \
-	    NVCC='$(NVCC)' && $(MAKE) install-strip DESTDIR="$$PWD/root"
-	cd $(distdir) && rm root/usr/lib/*/*.la && chmod a-x root/usr/lib/*/*.so.*.*.* && \
-	    gzip -9n root/usr/share/man/man1/* && \
-	    install -D -m 644 LICENSE root/usr/share/doc/gpublas/copyright && \
-	    cp -r README.md CHANGELOG.md docs root/usr/share/doc/gpublas && \
-	    install -d debian root/DEBIAN && touch debian/control && \
-	    echo 'activate-noawait ldconfig' >root/DEBIAN/triggers && \
-	    depends=`dpkg-shlibdeps -O root/usr/bin/* root/usr/lib/*/*.so.*.*.*` && \
-	    sed "s/@depends@/$${depends#*=}/" ../gpublas.control >root/DEBIAN/control
-	dpkg-deb --root-owner-group --build $(distdir)/root $(deb)
-	rm -rf $(distdir)
-
+include packages/local.am
 include bench/local.am
 include tests/local.am

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([gpublas], [0.1.0])
+AC_INIT([gpublas], [0.2.0])
 AC_CONFIG_SRCDIR([src/gpu/queue.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -21,6 +21,13 @@ AC_SEARCH_LIBS([dlopen], [dl])
 
 GPUBLAS_CUDA
 GPUBLAS_OPENBLAS
+
+AC_ARG_ENABLE([relocatable],
+  [AS_HELP_STRING([--enable-relocatable], [let the installed bin and lib be moved together])])
+AM_CONDITIONAL([RELOCATABLE], [test "$enable_relocatable" = yes])
+AM_COND_IF([RELOCATABLE], [pc_prefix='${pcfiledir}/../..'], [pc_prefix=$prefix])
+AS_IF([test "$pc_prefix" = NONE], [pc_prefix=$ac_default_prefix])
+AC_SUBST([pc_prefix])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])

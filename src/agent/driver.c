@@ -1,6 +1,7 @@
 #include "driver.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 
 struct driver driver;
 
@@ -21,6 +22,22 @@ static bool resolve(void *library) {
     return complete;
 }
 
+/* Any driver of the Toolkit's major version loads its native code. */
+static bool too_old(struct obstacle *obstacle) {
+    char found[32] = "";
+    if (driver.version)
+        snprintf(found, sizeof found, " (it is for CUDA %d.%d)", driver.version / 1000,
+                 driver.version % 1000 / 10);
+    if (driver.version >= 12000 && CUDA_VERSION >= 13000)
+        return obstruct(obstacle,
+                        "the NVIDIA driver is too old%s for this build, made with CUDA %d; update "
+                        "it, or use gpublas's wheel or binary tarball, which need only CUDA 12",
+                        found, CUDA_VERSION / 1000);
+    return obstruct(obstacle,
+                    "the NVIDIA driver is too old%s; update it to one for CUDA %d%s or later",
+                    found, CUDA_VERSION / 1000, CUDA_VERSION < 13000 ? " (release 525)" : "");
+}
+
 bool driver_start(struct obstacle *obstacle) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
@@ -29,14 +46,11 @@ bool driver_start(struct obstacle *obstacle) {
                         "the container with access to the GPU",
                         dlerror());
 
-    int needed = CUDA_VERSION / 1000;
     bool complete = resolve(library);
-    CUresult result = complete ? driver.cuDriverGetVersion(&driver.version) : CUDA_SUCCESS;
-    if (!complete || (result == CUDA_SUCCESS && driver.version / 1000 < needed))
-        return obstruct(obstacle,
-                        "the NVIDIA driver is too old for CUDA %d; update it, or build "
-                        "gpublas with an older CUDA Toolkit",
-                        needed);
+    CUresult result =
+        driver.cuDriverGetVersion ? driver.cuDriverGetVersion(&driver.version) : CUDA_SUCCESS;
+    if (!complete || (result == CUDA_SUCCESS && driver.version / 1000 < CUDA_VERSION / 1000))
+        return too_old(obstacle);
 
     if (result == CUDA_SUCCESS)
         result = driver.cuInit(0);

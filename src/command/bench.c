@@ -32,9 +32,15 @@ static double seconds_on(bool gpu, const struct trial *trial) {
     return trial->subject->is_right(trial) ? best : NAN;
 }
 
+static double print_seconds_on(bool gpu, const struct trial *trial) {
+    double teraflops = 1e-12 * trial->subject->prepare(trial), seconds = seconds_on(gpu, trial);
+    printf(" %10.2f %8.2f", seconds * 1e3, teraflops / seconds);
+    return seconds;
+}
+
 /* Prints a row as it is measured, and returns the sum of its times. */
 static double measure(const struct subject *subject, int64_t n, char *memory, struct blas *blas,
-                      bool has_gpu) {
+                      bool has_cpu, bool has_gpu) {
     for (int64_t i = 0; i < 2 * n * n; i++) {
         if (subject->type == TYPE_D)
             ((double *)memory)[i] = 2 * drand48() - 1;
@@ -44,13 +50,13 @@ static double measure(const struct subject *subject, int64_t n, char *memory, st
     int64_t bytes = n * n * type_sizes[subject->type].input;
     struct trial trial = {subject, n, {memory, memory + bytes, memory + 2 * bytes}, blas};
 
-    double teraflops = 1e-12 * subject->prepare(&trial);
     printf("%-6s %5" PRId64, subject->name, n);
-    double cpu = seconds_on(false, &trial);
-    printf(" %10.2f %8.2f", cpu * 1e3, teraflops / cpu);
-    double gpu = has_gpu ? seconds_on(true, &trial) : 0;
-    if (has_gpu)
-        printf(" %10.2f %8.2f %8.1fx", gpu * 1e3, teraflops / gpu, cpu / gpu);
+    if (!has_cpu)
+        printf(" %10s %8s", "-", "-");
+    double cpu = has_cpu ? print_seconds_on(false, &trial) : 0;
+    double gpu = has_gpu ? print_seconds_on(true, &trial) : 0;
+    if (has_cpu && has_gpu)
+        printf(" %8.1fx", cpu / gpu);
     putchar('\n');
     return cpu + gpu;
 }
@@ -63,20 +69,25 @@ int command_bench(void) {
     const char *path = system_blas(&blas);
     struct greeting greeting;
     bool has_gpu = try_gpu(&greeting, &(pid_t){0});
-    printf("CPU: %s\nGPU: %s%s\n\n", path ? path : "no BLAS", has_gpu ? "" : "none is usable: ",
+    printf("CPU: %s\nGPU: %s%s\n\n",
+           path ? path : "no BLAS was found; name one in GPUBLAS_BLAS to compare with it",
+           has_gpu ? "" : "none is usable: ",
            has_gpu ? greeting.gpu.name : greeting.verdict.obstacle.text);
+    if (!path && !has_gpu)
+        return 1;
     printf("%12s %10s %8s%s\n", "n", "CPU ms", "TFLOP/s",
            has_gpu ? "     GPU ms  TFLOP/s  Speed-up" : "");
 
     for (const struct subject *subject = subjects; subject->name; subject++) {
-        if (subject->is_lapack && !provider_find("dgetrf_", true).function)
+        bool has_cpu = path && (!subject->is_lapack || provider_find("dgetrf_", true).function);
+        if (!has_cpu && !has_gpu)
             continue;
         double seconds = 0;
         for (int64_t n = LEAST_SIZE; n <= LARGEST_SIZE && seconds < LAST_SECONDS; n *= 2) {
             char *memory = malloc((size_t)(3 * n * n * type_sizes[subject->type].input));
             if (!memory)
                 break;
-            seconds = measure(subject, n, memory, &blas, has_gpu);
+            seconds = measure(subject, n, memory, &blas, has_cpu, has_gpu);
             free(memory);
             if (isnan(seconds)) {
                 log_warning("that call gave a wrong result, or could not run on the GPU");

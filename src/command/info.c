@@ -73,7 +73,7 @@ static void print_survey(const struct survey *survey) {
         printf("CPU BLAS:  %s, %d thread%s (for programs that bring none)\n", survey->blas,
                survey->cpu.threads, survey->cpu.threads == 1 ? "" : "s");
     else
-        puts("CPU BLAS:  none was found; install OpenBLAS for programs that bring none");
+        puts("CPU BLAS:  none was found; only programs that bring none of their own need one");
     print_settings(settings(), &survey->cpu);
     if (!survey->usable) {
         printf("GPU:       none is usable: %s\n", survey->greeting.verdict.obstacle.text);

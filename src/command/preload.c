@@ -34,19 +34,32 @@ static bool waive_link_order(void) {
     return strstr(options, option) || set_list("ASAN_OPTIONS", option, options);
 }
 
+/* LD_PRELOAD cannot hold a space, but LD_LIBRARY_PATH can. Returns what to preload, or NULL. */
+static const char *preloadable(char *path) {
+    if (!strpbrk(path, " :"))
+        return path;
+    if (strpbrk(path, ":;")) {
+        log_warning("%s cannot be preloaded; move it to a path with no colon or semicolon", path);
+        return NULL;
+    }
+    char *slash = strrchr(path, '/');
+    *slash = '\0';
+    const char *folders = list_in("LD_LIBRARY_PATH"), *last = strrchr(folders, ':');
+    bool is_listed = strcmp(last ? last + 1 : folders, path) == 0;
+    return is_listed || set_list("LD_LIBRARY_PATH", folders, path) ? slash + 1 : NULL;
+}
+
 /* We go ahead of any preloaded BLAS. */
 bool set_preload(void) {
     Dl_info library;
-    char path[PATH_MAX];
-    if (!dladdr((void *)gpublas_version, &library) || !realpath(library.dli_fname, path)) {
+    char file[PATH_MAX];
+    if (!dladdr((void *)gpublas_version, &library) || !realpath(library.dli_fname, file)) {
         log_warning("cannot find libgpublas: %s", strerror(errno));
         return false;
     }
-    if (strpbrk(path, " :")) {
-        log_warning("%s cannot be preloaded, because its path has a space or a colon", path);
+    const char *path = preloadable(file), *others = list_in("LD_PRELOAD");
+    if (!path)
         return false;
-    }
-    const char *others = list_in("LD_PRELOAD");
     if (strstr(others, path))
         return waive_link_order();
     bool last = strstr(others, "libasan") || strstr(others, "rt.asan");

@@ -6,9 +6,10 @@
 #include "src/base/log.h"
 
 void exit_for_missing(const char *symbol) {
-    log_warning("no CPU BLAS has %s, so the call cannot be computed; install OpenBLAS (Debian and "
-                "Ubuntu: apt install libopenblas0), or name a BLAS library in GPUBLAS_BLAS",
-                symbol);
+    log_warning(
+        "no CPU BLAS has %s, so the call cannot be computed; install OpenBLAS (libopenblas0 "
+        "with apt, openblas with dnf), or name a BLAS library in GPUBLAS_BLAS",
+        symbol);
     _exit(127);
 }
 
