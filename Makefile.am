@@ -22,16 +22,15 @@ include kernels/lapack/local.am
 include kernels/eigen/local.am
 images = $(multiply_images) $(lapack_images) $(eigen_images)
 
-# Code for sm_90a runs on Hopper alone, so it has an image of its own. The PTX is for later GPUs.
-hopper_targets = -gencode arch=compute_90a,code=sm_90a
-portable_targets = -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 \
-	-gencode arch=compute_80,code=sm_90 -gencode arch=compute_80,code=compute_80
-
+# Code for sm_90a runs on Hopper alone, so it has images of its own, which are empty if it is not
+# wanted. No image is compressed: the driver then reads only its own GPU's part.
 SUFFIXES = .cu .fatbin
 .cu.fatbin:
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -std=c++17 -fatbin -I$(srcdir)/kernels \
-	    $(NVCC_WARNINGS) $(NVCCFLAGS) -o $@ $< \
-	    `case $@ in *hopper*) echo $(hopper_targets) ;; *) echo $(portable_targets) ;; esac`
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	case $@ in *hopper*) set -- $(HOPPER_TARGETS) ;; *) set -- $(PORTABLE_TARGETS) ;; esac && \
+	if test $$# = 0; then : >$@; else $(NVCC) -std=c++17 -fatbin --threads 0 -I$(srcdir)/kernels \
+	    $(NVCC_WARNINGS) $(NVCCFLAGS) -o $@ $< "$$@"; fi
+DISTCLEANFILES = cuda-archs
 
 src/gpu/family.lo src/gpu/tests_fine_libgpublas_la-family.lo: $(images)
 

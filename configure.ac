@@ -20,6 +20,7 @@ AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
 
 GPUBLAS_CUDA
+GPUBLAS_ARCHS
 GPUBLAS_OPENBLAS
 
 AC_ARG_ENABLE([relocatable],
