@@ -67,7 +67,7 @@ static void prepare(struct shape shape) {
                                .packed = request.packed[side],
                                .tile_bytes = request.tile_bytes,
                                .right = side == RIGHT};
-        packs[side] = pack_launch(type, &(struct pack_args){.jobs = {job}});
+        packs[side] = pack_launch(&capacity, type, &(struct pack_args){.jobs = {job}});
     }
 }
 
@@ -123,7 +123,8 @@ struct census {
 static void count_multiply(void *context, const struct product *product, const struct step *step) {
     struct census *census = context;
     const struct multiply_args *args = (const void *)step->launch.args;
-    if (step->stream != STREAM_RUN || step->launch.kernel == type_kernels[product->c.type].pack)
+    if (step->stream != STREAM_RUN ||
+        step->launch.kernel == capacity.family->kernels[product->c.type].pack)
         return;
     int i = 0;
     while (i < census->size &&

@@ -3,7 +3,9 @@
 #include <cuda.h>
 #include <math.h>
 
+#include "src/agent/rating.h"
 #include "src/base/half.h"
+#include "src/base/settings.h"
 #include "src/base/thread.h"
 #include "tests/support/random.h"
 
@@ -28,7 +30,7 @@ struct workspace queue_workspace(const struct queue *queue) {
 /* Only kernels, on streams that do not wait for each other. */
 void queue_submit(struct queue *queue, const struct step *step) {
     struct launch launch = step->launch;
-    struct launch_shape shape = kernel_table[launch.kernel].shapes[capacity.family->id];
+    struct launch_shape shape = *kernel_shape(launch.kernel, capacity.family->id);
     CUlaunchAttribute cluster = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                                  .value.clusterDim = {launch.grid[0], 1, 1}};
     CUlaunchConfig config = {.gridDimX = launch.grid[0],
@@ -58,11 +60,12 @@ static void load_kernels(struct queue *queue, const void *image) {
     CUmodule module;
     CHECK(!cuModuleLoadData(&module, image));
     for (enum kernel id = 0; id < KERNEL_COUNT; id++) {
-        int bytes = kernel_table[id].shapes[capacity.family->id].shared_bytes;
+        const struct launch_shape *shape = kernel_shape(id, capacity.family->id);
         CUfunction kernel;
-        if (cuModuleGetFunction(&kernel, module, kernel_table[id].name))
+        if (!shape || cuModuleGetFunction(&kernel, module, kernel_table[id].name))
             continue;
-        CHECK(!cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes));
+        CHECK(!cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                  shape->shared_bytes));
         if (capacity.family == &hopper_family)
             CHECK(!cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
                                       1));
@@ -81,12 +84,19 @@ void open_gpu(void) {
     CUcontext context;
     char name[100];
     CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context));
-    const char *asked = getenv("GPUBLAS_TEST_KERNELS");
-    bool hopper = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) == 9 &&
-                  !(asked && strcmp(asked, portable_family.name) == 0);
-    capacity =
-        (struct gpu_capacity){hopper ? &hopper_family : &portable_family,
-                              attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), INT64_MAX};
+    CHECK(!cuDeviceGetName(name, sizeof name, 0));
+    struct gpu_facts facts = {
+        name,
+        10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .fp64_ratio = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
+        .pci_folder = ""};
+    static const enum family_id best[] = {[KERNELS_AUTO] = FAMILY_HOPPER,
+                                          [KERNELS_PORTABLE] = FAMILY_TENSOR,
+                                          [KERNELS_FMA] = FAMILY_PORTABLE};
+    struct gpu_speed speed = rate_gpu(&facts, best[settings()->kernels]);
+    capacity = model_capacity(&speed, INT64_MAX);
     load_kernels(&queue, capacity.family->images[IMAGE_MULTIPLY]);
 
     CUdeviceptr memory, counters;
@@ -104,7 +114,6 @@ void open_gpu(void) {
 
     CHECK(!cublasCreate(&cublas) && !cublasSetStream(cublas, queue.streams[STREAM_RUN]));
     CHECK(!cublasSetMathMode(cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
-    CHECK(!cuDeviceGetName(name, sizeof name, 0));
     printf("%s, %s kernels\n", name, capacity.family->name);
 }
 

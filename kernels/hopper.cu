@@ -5,10 +5,8 @@
 #include "multiply/multiply_hopper.cuh"
 
 template <int Depth>
-struct DoubleInstruction {
-    using Element = double;
-    using Sum = double;
-    static constexpr int kDepth = Depth, kPerRegister = 1, kRun = 2;
+struct WideDoubleInstruction : DoubleInstruction {
+    static constexpr int kDepth = Depth;
 
     static DEVICE void issue(double *sums, const double *a, const double *b) {
         mma_16x8<Depth>(sums, a, b);
@@ -16,9 +14,9 @@ struct DoubleInstruction {
 };
 
 template <typename Packed, int SliceDepth, int StepDepth, int... Tile>
-struct Fp64TensorMath : MmaMath<Packed, DoubleInstruction<SliceDepth>, StepDepth, Tile...> {
+struct Fp64TensorMath : MmaMath<Packed, WideDoubleInstruction<SliceDepth>, StepDepth, Tile...> {
     template <int Cols>
-    using Small = Fp64TensorMath<Packed, SliceDepth, StepDepth, HOPPER_SMALL_TILE, Cols>;
+    using Small = Fp64TensorMath<Packed, SliceDepth, StepDepth, SMALL_TILE, Cols>;
 
     static constexpr int kRegisters = 240;
     static constexpr bool kLoadsFragments = true;
@@ -54,8 +52,8 @@ using BFloatMath = WgmmaMath<BFloat>;
     SMALL_KERNEL(multiply_##size, Math::Small<Cols>, Out, PerSm)                                   \
     SMALL_KERNEL(update_##size, Updating<Math::Small<Cols>>, Out, PerSm)
 
-SMALL_KERNELS(small_s, SingleMath, float, HOPPER_SMALL_TILE, HOPPER_SMALL_PER_SM)
-SMALL_KERNELS(small_d, DoubleMath, double, HOPPER_SMALL_TILE, HOPPER_SMALL_PER_SM)
+SMALL_KERNELS(small_s, SingleMath, float, SMALL_TILE, HOPPER_SMALL_PER_SM)
+SMALL_KERNELS(small_d, DoubleMath, double, SMALL_TILE, HOPPER_SMALL_PER_SM)
 SMALL_KERNELS(narrow_d, DoubleMath, double, HOPPER_NARROW_COLS, HOPPER_NARROW_PER_SM)
 MULTIPLY_KERNEL(multiply_small_h, HalfMath::Small, Half)
 MULTIPLY_KERNEL(multiply_small_sh, HalfMath::Small, float)

@@ -29,12 +29,14 @@ enum {
     COPY_TILE = 32,     /* rows and columns that one block copies */
     SWAP_COLUMNS = 8,   /* that a block swaps at once */
 
+    SMALL_TILE = 64, /* for launches with too few large tiles to fill the GPU */
+    SMALL_THREADS = 128,
+
     HOPPER_THREADS = BLOCK_THREADS + 128,
     HOPPER_SHARED_BYTES = 193 * 1024,
     HOPPER_HALF_TILE = 256, /* rows and columns of one cluster; the small tile has half the rows */
     HOPPER_HALF_CLUSTER = 2,
-    HOPPER_SMALL_TILE = 64, /* for launches with too few large tiles to fill the GPU */
-    HOPPER_SMALL_THREADS = 128 + 32,
+    HOPPER_SMALL_THREADS = SMALL_THREADS + 32,
     HOPPER_SMALL_SHARED_BYTES = 73 * 1024,
     HOPPER_SMALL_PER_SM = 2, /* blocks that share a multiprocessor */
     HOPPER_NARROW_COLS = 32, /* half a small tile; FP32 is packed in vectors too wide for it */

@@ -34,6 +34,16 @@ DEVICE void mma_16x8x16(float *sums, const uint32_t *a, const uint32_t *b) {
 #undef MMA_16X8X16
 }
 
+// sums (16 x 8) += a (16 x 4) * b (4 x 8), across a warp, in the one shape that an A100 has.
+DEVICE void mma_16x8x4(double *sums, const double *a, const double *b) {
+#pragma unroll
+    for (int i = 0; i < 2; i++)
+        asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 "
+                     "{%0, %1}, {%2}, {%3}, {%0, %1};"
+                     : "+d"(sums[2 * i]), "+d"(sums[2 * i + 1])
+                     : "d"(a[i]), "d"(b[0]));
+}
+
 // Counts an arrival, and wraps to zero at the last. That one sees what the others wrote before.
 DEVICE bool arrives_last(unsigned *count, unsigned arrivals) {
     unsigned before;

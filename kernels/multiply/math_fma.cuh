@@ -3,9 +3,11 @@
 
 #include "layout.cuh"
 
-template <typename Packed, typename T, int StepDepth>
-struct FmaMath : WarpTiling<Packed, T, T, StepDepth, 1, kVectorBytes / sizeof(T)> {
-    static constexpr int kRun = FmaMath::WarpTiling::kRun;
+template <typename Packed, typename T, int StepDepth, int Tile = PACK_ROWS>
+struct FmaMath : WarpTiling<Packed, T, T, StepDepth, 1, kVectorBytes / sizeof(T), Tile, Tile> {
+    using Small = FmaMath<Packed, T, StepDepth, SMALL_TILE>;
+
+    static constexpr int kRun = FmaMath::WarpTiling::kRun, kRows = FmaMath::WarpTiling::kRows;
 
     template <bool Right>
     struct Side : FragmentOrder<typename FmaMath::WarpTiling, Right, Right ? 4 : 8> {
@@ -24,15 +26,15 @@ struct FmaMath : WarpTiling<Packed, T, T, StepDepth, 1, kVectorBytes / sizeof(T)
     static DEVICE int col(int j) {
         return FmaMath::warp_col() + dealt<4, kRun>(Side<true>::lane(), j);
     }
-    static DEVICE int sum_index(int i, int j) { return i + 8 * j; }
+    static DEVICE int sum_index(int i, int j) { return i + kRows * j; }
 
-    static DEVICE void multiply(Fragment<T, 64> &sums, const Fragment<T, 8> &a,
+    static DEVICE void multiply(Fragment<T, 8 * kRows> &sums, const Fragment<T, kRows> &a,
                                 const Fragment<T, 8> &b) {
 #pragma unroll
         for (int j = 0; j < 8; j++)
 #pragma unroll
-            for (int n = 0; n < 8; n++) {
-                int i = j % 2 ? 7 - n : n; // serpentine, so one operand is always reused
+            for (int n = 0; n < kRows; n++) {
+                int i = j % 2 ? kRows - 1 - n : n; // serpentine, so one operand is always reused
                 sums[sum_index(i, j)] += a[i] * b[j];
             }
     }

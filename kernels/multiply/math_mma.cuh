@@ -16,11 +16,23 @@ struct HalfInstruction {
     }
 };
 
+struct DoubleInstruction {
+    using Element = double;
+    using Sum = double;
+    static constexpr int kDepth = 4, kPerRegister = 1, kRun = 2;
+
+    static DEVICE void issue(double *sums, const double *a, const double *b) {
+        mma_16x8x4(sums, a, b);
+    }
+};
+
 // The instruction gives lane 4g + t the rows g and g + 8. Packing permutes the rows of the left
 // operand so that those of one thread are neighbours in C and can be stored as vectors.
 template <typename Packed, typename Instruction, int StepDepth, int... Tile>
 struct MmaMath : WarpTiling<Packed, typename Instruction::Element, typename Instruction::Sum,
                             StepDepth, Instruction::kDepth, Instruction::kRun, Tile...> {
+    using Small = MmaMath<Packed, Instruction, StepDepth, SMALL_TILE, SMALL_TILE>;
+
     static constexpr int kRun = Instruction::kRun, kPair = Instruction::kPerRegister;
     static constexpr int kLeft = Instruction::kDepth / 2, kRight = Instruction::kDepth / 4;
 

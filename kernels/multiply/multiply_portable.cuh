@@ -9,7 +9,7 @@
 template <typename Math>
 struct RegisterFeed {
     using Packed = typename Math::Packed;
-    using Stages = TileAllocation<Packed, PACK_ROWS * Math::kStepDepth, 2>;
+    using Stages = TileAllocation<Packed, GlobalStream<Math>::kStepElements, 2>;
 
     GlobalStream<Math> a, b;
     Stages &a_stages, &b_stages;

@@ -17,7 +17,7 @@ DEVICE bool reduce_slices(const multiply_args &args, int tile, int slice, typena
         Sum *start = reinterpret_cast<Sum *>(args.partial_sums) +
                      int64_t(tile * args.slices + which) * kSums * Math::kThreads;
         return TileIterator<Sum>{start + threadIdx.x * kVector, Math::kThreads * kVector,
-                                 Math::kThreads * Part::kSize};
+                                 Math::kThreads * kSums};
     };
 
     iterator_store(slice_iterator(slice), sums);
@@ -30,19 +30,19 @@ DEVICE bool reduce_slices(const multiply_args &args, int tile, int slice, typena
         return false;
 
     sums.clear();
-    TileIterator<Sum> source = slice_iterator(0);
     constexpr int kSlicesInFlight = kSums == Part::kSize ? 2 : 1;
-#pragma unroll kSlicesInFlight
-    for (int which = 0; which < args.slices; which++)
 #pragma unroll
-        for (int first = 0; first < kSums; first += Part::kSize) {
+    for (int first = 0; first < kSums; first += Part::kSize) {
+        TileIterator<Sum> source = slice_iterator(0);
+        source.pointer += first * Math::kThreads;
+#pragma unroll kSlicesInFlight
+        for (int which = 0; which < args.slices; which++) {
             Part part;
             iterator_load_and_advance(source, part);
 #pragma unroll
             for (int i = 0; i < Part::kSize; i++)
                 sums[first + i] += part[i];
-            if (kSums > Part::kSize) // or the next loads are moved up until registers run out
-                __syncwarp();
         }
+    }
     return true;
 }

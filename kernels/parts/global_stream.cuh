@@ -6,19 +6,20 @@
 template <typename Math>
 struct GlobalStream {
     using Packed = typename Math::Packed;
-    static constexpr int kStepElements = PACK_ROWS * Math::kStepDepth;
-    static constexpr int kVector = kVectorBytes / sizeof(Packed);
+    static_assert(Math::kTileRows == Math::kTileCols, "both operands have the same stream");
+    static constexpr int kStepElements = Math::kTileRows * Math::kStepDepth;
+    static constexpr int kVector = kVectorBytes / sizeof(Packed),
+                         kStride = Math::kThreads * kVector;
 
     TileIterator<const Packed> source;
-    Fragment<Packed, kStepElements / BLOCK_THREADS> fetched;
+    Fragment<Packed, kStepElements / Math::kThreads> fetched;
 
     DEVICE explicit GlobalStream(const Packed *first_step)
-        : source{first_step + threadIdx.x * kVector, BLOCK_THREADS * kVector, kStepElements} {}
+        : source{first_step + threadIdx.x * kVector, kStride, PACK_ROWS * Math::kStepDepth} {}
 
     DEVICE void copy() { iterator_load_and_advance(source, fetched); }
 
     DEVICE void commit(Packed *stage) {
-        iterator_store(TileIterator<Packed>{stage + threadIdx.x * kVector, BLOCK_THREADS * kVector},
-                       fetched);
+        iterator_store(TileIterator<Packed>{stage + threadIdx.x * kVector, kStride}, fetched);
     }
 };

@@ -7,7 +7,7 @@
 #include "survey.h"
 
 static int chosen_index;
-static bool portable_only;
+static enum family_id best_family;
 static struct greeting greeting;
 static CUdevice device;
 
@@ -15,15 +15,15 @@ static pthread_mutex_t creating = PTHREAD_MUTEX_INITIALIZER;
 static CUcontext context;
 static CUfunction functions[KERNEL_COUNT];
 
-void context_choose(int index, bool portable) {
+void context_choose(int index, enum family_id best) {
     chosen_index = index;
-    portable_only = portable;
+    best_family = best;
 }
 
 /* LD_LIBRARY_PATH may name the driver's folder from the starter's, so that is left only now. */
 static void start(void) {
     bool usable = driver_start(&greeting.verdict.obstacle) &&
-                  survey_gpus(chosen_index, portable_only, &greeting, &device);
+                  survey_gpus(chosen_index, best_family, &greeting, &device);
     if (chdir("/") != 0)
         usable = obstruct(&greeting.verdict.obstacle, "the agent cannot enter the root folder");
     greeting.verdict.reason = usable ? REASON_NONE : REASON_NO_GPU;
@@ -36,9 +36,7 @@ const struct greeting *context_greeting(void) {
 }
 
 const struct launch_shape *context_shape(enum kernel kernel) {
-    const struct launch_shape *shape =
-        (unsigned)kernel < KERNEL_COUNT ? &kernel_table[kernel].shapes[greeting.gpu.family] : NULL;
-    return shape && shape->threads ? shape : NULL;
+    return (unsigned)kernel < KERNEL_COUNT ? kernel_shape(kernel, greeting.gpu.family) : NULL;
 }
 
 CUresult context_launch(struct launch *launch, CUstream stream) {
@@ -109,6 +107,11 @@ bool context_obstruct(struct obstacle *obstacle, CUresult error) {
                         "GPU %d is full, or host memory cannot be pinned; see what "
                         "nvidia-smi shows on it, and ulimit -l",
                         greeting.gpu.index);
+    if (error == CUDA_ERROR_NO_BINARY_FOR_GPU)
+        return obstruct(obstacle,
+                        "this build has no code for GPU %d (%s); configure it with "
+                        "--with-cuda-archs=%d",
+                        greeting.gpu.index, greeting.gpu.name, greeting.gpu.capability);
     return obstruct(obstacle, "GPU %d (%s) cannot be used (%s); check nvidia-smi",
                     greeting.gpu.index, greeting.gpu.name, driver_error_name(error));
 }

@@ -5,8 +5,8 @@
 #include "driver.h"
 #include "src/gpu/protocol.h"
 
-/* Before the others. */
-void context_choose(int index, bool portable);
+/* Before the others. The GPU gets no better family of kernels than `best`. */
+void context_choose(int index, enum family_id best);
 
 /* Starts the driver, the first time. */
 const struct greeting *context_greeting(void);

@@ -114,7 +114,10 @@ int agent_main(int argc, char **argv) {
     }
     char *options = argv[3];
     detach();
-    context_choose((int)strtol(argv[2], NULL, 10), strchr(options, AGENT_PORTABLE));
+    context_choose((int)strtol(argv[2], NULL, 10), strchr(options, AGENT_FMA) ? FAMILY_PORTABLE
+                                                   : strchr(options, AGENT_PORTABLE)
+                                                       ? FAMILY_TENSOR
+                                                       : FAMILY_HOPPER);
     int listener = listen_on(argv[1]);
     news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (listener < 0 || !keepers_prepare(news) ||

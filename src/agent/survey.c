@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "src/base/host.h"
+#include "rating.h"
 
 enum { LEAST_CAPABILITY = 75 };
 
@@ -23,46 +23,27 @@ static bool identify(int index, struct gpu_description *gpu, CUdevice *device) {
     return gpu->capability >= LEAST_CAPABILITY;
 }
 
-/* Gigatransfers a second over all lanes that a PCI device allows; zero if it does not say. The
- * current speed is no guide, because an idle link slows down. */
-static int64_t link_capacity(const char *bus_id, const char *relative) {
-    return host_read_number(0, "/sys/bus/pci/devices/%s/%smax_link_speed", bus_id, relative) *
-           host_read_number(0, "/sys/bus/pci/devices/%s/%smax_link_width", bus_id, relative);
-}
-
-static double link_rate(const struct gpu_description *gpu, CUdevice device) {
-    char bus_id[32] = "";
+static struct gpu_speed rate(const struct gpu_description *gpu, CUdevice device,
+                             enum family_id best) {
+    char bus_id[32] = "", folder[64];
     driver.cuDeviceGetPCIBusId(bus_id, sizeof bus_id, device);
     for (char *c = bus_id; *c; c++)
         *c = (char)tolower(*c);
-    int64_t capacity = link_capacity(bus_id, ""), slot = link_capacity(bus_id, "../");
-    if (capacity == 0) /* sixteen lanes of the generation that the GPU came with */
-        capacity = (int64_t)16 * (gpu->capability >= 90 ? 32 : gpu->capability >= 80 ? 16 : 8);
-
-    /* A virtual machine's bridge often claims a single slow lane, which is not the real link. */
-    if (slot >= 32)
-        capacity = min64(capacity, slot);
-    return (double)capacity * 1e8;
-}
-
-static void rate(struct gpu_description *gpu, CUdevice device, bool portable) {
-    int ratio = attribute(device, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
-    int count = (int)max64(1, attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
-    int lanes = gpu->capability <= 80 ? 64 : 128;
-    double hertz = 1e3 * (double)max64(1, attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE));
-
-    /* The Hopper family computes FP32 products in FP64, which some export models lack. */
-    gpu->family =
-        gpu->capability == 90 && ratio == 2 && !portable ? FAMILY_HOPPER : FAMILY_PORTABLE;
-    gpu->speed = (struct gpu_speed){
-        .multiprocessors = count,
-        .fp32_peak = 2.0 * count * lanes * hertz,
-        .fp64_ratio = ratio > 0 ? ratio : 64,
-        .link = link_rate(gpu, device),
+    snprintf(folder, sizeof folder, "/sys/bus/pci/devices/%s", bus_id);
+    struct gpu_facts facts = {
+        .name = gpu->name,
+        .capability = gpu->capability,
+        .multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .kilohertz = attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+        .fp64_ratio = attribute(device, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
+        .memory_kilohertz = attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE),
+        .memory_bits = attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
+        .pci_folder = folder,
     };
+    return rate_gpu(&facts, best);
 }
 
-bool survey_gpus(int index, bool portable, struct greeting *greeting, CUdevice *device) {
+bool survey_gpus(int index, enum family_id best, struct greeting *greeting, CUdevice *device) {
     struct obstacle *obstacle = &greeting->verdict.obstacle;
     struct gpu_description *gpu = &greeting->gpu;
     if (driver.cuDeviceGetCount(&greeting->gpu_count) != CUDA_SUCCESS || greeting->gpu_count == 0)
@@ -78,6 +59,7 @@ bool survey_gpus(int index, bool portable, struct greeting *greeting, CUdevice *
     gpu->driver_version = driver.version;
     gpu->toolkit_version = CUDA_VERSION;
     gpu->exclusive = attribute(*device, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) != CU_COMPUTEMODE_DEFAULT;
-    rate(gpu, *device, portable);
+    gpu->speed = rate(gpu, *device, best);
+    gpu->family = gpu->speed.family->id;
     return true;
 }

@@ -6,6 +6,6 @@
 #include "src/gpu/protocol.h"
 
 /* False, with the greeting's obstacle filled in, if the GPU of this index is not usable. */
-bool survey_gpus(int index, bool portable, struct greeting *greeting, CUdevice *device);
+bool survey_gpus(int index, enum family_id best, struct greeting *greeting, CUdevice *device);
 
 #endif

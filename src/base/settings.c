@@ -161,7 +161,7 @@ static void read_settings(void) {
         if (is_our_variable(*variable) && !getauxval(AT_SECURE))
             check_spelling(*variable);
 
-    static const char *const kernel_words[] = {"auto", "portable", NULL};
+    static const char *const kernel_words[] = {"auto", "portable", "fma", NULL};
     values.mode = read_value("GPUBLAS_MODE", parse_word, mode_words, MODE_AUTO, "auto, gpu or cpu");
     values.log = read_value("GPUBLAS_LOG", parse_word, log_words, LOG_OFF, "off, summary or calls");
     values.log_file = absolute_log_path();
@@ -173,8 +173,8 @@ static void read_settings(void) {
     values.memory = read_value("GPUBLAS_MEMORY", parse_size, NULL, 0, "a size such as 512M or 2G");
     values.threads = (int)read_value("GPUBLAS_THREADS", parse_integer, &(struct range){1, 1025}, 0,
                                      "a count from 1 to 1024");
-    values.portable_kernels =
-        read_value("GPUBLAS_TEST_KERNELS", parse_word, kernel_words, 0, "auto or portable");
+    values.kernels = read_value("GPUBLAS_TEST_KERNELS", parse_word, kernel_words, KERNELS_AUTO,
+                                "auto, portable or fma");
 
     values.blas_threads =
         first_set((const char *[]){"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", NULL}, 1, 0);

@@ -7,6 +7,7 @@
 
 enum mode { MODE_AUTO, MODE_GPU, MODE_CPU };
 enum log_level { LOG_OFF, LOG_SUMMARY, LOG_CALLS };
+enum test_kernels { KERNELS_AUTO, KERNELS_PORTABLE, KERNELS_FMA };
 
 extern const char *const mode_words[], *const log_words[], *const agent_words[];
 
@@ -17,7 +18,8 @@ struct settings {
     int device;                  /* -1 to choose */
     int64_t memory;              /* 0 to choose */
     int threads;                 /* 0 to choose */
-    bool private_agent, portable_kernels;
+    bool private_agent;
+    enum test_kernels kernels;
     bool watched; /* by the log or by gpublas run: every call is reported */
 
     /* Set by gpublas run. */

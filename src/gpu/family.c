@@ -1,7 +1,8 @@
 #include "family.h"
 
 #define EMBED(symbol, file)                                                                        \
-    __asm__(".pushsection .rodata\n.balign 64\n" #symbol ": .incbin \"" file "\"\n.popsection");   \
+    __asm__(".pushsection .rodata\n.balign 64\n" #symbol ": .incbin \"" file                       \
+            "\"\n.byte 0\n.popsection");                                                           \
     extern const char symbol[] __attribute__((visibility("hidden"))) /* NOLINT: a declarator */
 
 EMBED(portable_image, "kernels/portable.fatbin");
@@ -10,51 +11,70 @@ EMBED(portable_lapack_image, "kernels/lapack/portable.fatbin");
 EMBED(hopper_lapack_image, "kernels/lapack/hopper.fatbin");
 EMBED(eigen_image, "kernels/eigen/portable.fatbin");
 
-#define SINGLE_TILES(verb)                                                                         \
-    { KERNEL_##verb##_s, KERNEL_##verb##_small_s }
-#define DOUBLE_TILES(verb)                                                                         \
-    { KERNEL_##verb##_d, KERNEL_##verb##_small_d, KERNEL_##verb##_narrow_d }
-#define SINGLE_PRECISION KERNEL_pack_s, SINGLE_TILES(multiply), SINGLE_TILES(update)
-#define DOUBLE_PRECISION KERNEL_pack_d, DOUBLE_TILES(multiply), DOUBLE_TILES(update)
 #define ELEMENTS(type, bytes)                                                                      \
     KERNEL_solve_##type, KERNEL_copy_##type, KERNEL_swap_##bytes, PACK_DEPTH
-#define HALF_PRECISION(format)                                                                     \
-    KERNEL_pack_##format, {KERNEL_multiply_s##format, KERNEL_multiply_small_s##format},            \
-        .pack_depth = PACK_DEPTH_HALF
 
 const struct type_kernels type_kernels[TYPE_COUNT] = {
-    [TYPE_S] = {SINGLE_PRECISION, ELEMENTS(s, 4)},
-    [TYPE_D] = {DOUBLE_PRECISION, ELEMENTS(d, 8)},
-    [TYPE_C] = {SINGLE_PRECISION, ELEMENTS(c, 8)},
-    [TYPE_Z] = {DOUBLE_PRECISION, ELEMENTS(z, 16)},
-    [TYPE_H] = {HALF_PRECISION(h),
-                .multiply_to_half = {KERNEL_multiply_h, KERNEL_multiply_small_h}},
-    [TYPE_SH] = {HALF_PRECISION(h)},
-    [TYPE_SB] = {HALF_PRECISION(b)},
+    [TYPE_S] = {ELEMENTS(s, 4)},
+    [TYPE_D] = {ELEMENTS(d, 8)},
+    [TYPE_C] = {ELEMENTS(c, 8)},
+    [TYPE_Z] = {ELEMENTS(z, 16)},
+    [TYPE_H] = {.pack_depth = PACK_DEPTH_HALF},
+    [TYPE_SH] = {.pack_depth = PACK_DEPTH_HALF},
+    [TYPE_SB] = {.pack_depth = PACK_DEPTH_HALF},
 };
 
-#define PORTABLE {PACK_ROWS, PACK_ROWS}, 1, false
+/* clang-format off */
+#define TWO_TILES(verb, type) {KERNEL_##verb##_##type, KERNEL_##verb##_small_##type}
+#define THREE_TILES(verb, type) \
+    {KERNEL_##verb##_##type, KERNEL_##verb##_small_##type, KERNEL_##verb##_narrow_##type}
+#define REAL(type, TILES) {KERNEL_pack_##type, TILES(multiply, type), TILES(update, type)}
+#define HALF(format) KERNEL_pack_##format, TWO_TILES(multiply, s##format)
+#define KERNELS(d, TILES) { \
+    [TYPE_S] = REAL(s, TWO_TILES), [TYPE_D] = REAL(d, TILES), \
+    [TYPE_C] = REAL(s, TWO_TILES), [TYPE_Z] = REAL(d, TILES), \
+    [TYPE_H] = {HALF(h), .multiply_to_half = TWO_TILES(multiply, h)}, \
+    [TYPE_SH] = {HALF(h)}, [TYPE_SB] = {HALF(b)}}
+/* clang-format on */
+
+#define SQUARE(edge, per_sm) {edge, edge}, 1, false, per_sm
+#define PORTABLE                                                                                   \
+    .images = {portable_image, portable_lapack_image, eigen_image},                                \
+    .shapes[PRECISION_SINGLE] = {{SQUARE(PACK_ROWS, 2), 4, 4, .tile_cost = 12, .efficiency = 70},  \
+                                 {SQUARE(SMALL_TILE, 4), 4, 4, .tile_cost = 24,                    \
+                                  .efficiency = 60}},                                              \
+    .shapes[PRECISION_HALF] = {{SQUARE(PACK_ROWS, 1), 2, 4, .tile_cost = 64, .efficiency = 200}}
 
 const struct kernel_family portable_family = {
     .name = "portable",
     .id = FAMILY_PORTABLE,
-    .images = {portable_image, portable_lapack_image, eigen_image},
-    .shapes[PRECISION_SINGLE] = {{PORTABLE, 2, 4, 4, .tile_cost = 12, .efficiency = 70}},
-    .shapes[PRECISION_DOUBLE] = {{PORTABLE, 1, 8, 8, .tile_cost = 12, .efficiency = 70}},
-    .shapes[PRECISION_HALF] = {{PORTABLE, 1, 2, 4, .tile_cost = 64, .efficiency = 200}},
+    PORTABLE,
+    .kernels = KERNELS(d, TWO_TILES),
+    .shapes[PRECISION_DOUBLE] = {{SQUARE(PACK_ROWS, 1), 8, 8, .tile_cost = 12, .efficiency = 70},
+                                 {SQUARE(SMALL_TILE, 3), 8, 8, .tile_cost = 24, .efficiency = 60}},
+};
+
+const struct kernel_family tensor_family = {
+    .name = "portable-tensor",
+    .id = FAMILY_TENSOR,
+    PORTABLE,
+    .kernels = KERNELS(tensor_d, TWO_TILES),
+    .shapes[PRECISION_DOUBLE] = {{SQUARE(PACK_ROWS, 1), 8, 8, .tile_cost = 24, .efficiency = 160},
+                                 {SQUARE(SMALL_TILE, 3), 8, 8, .tile_cost = 48, .efficiency = 150}},
 };
 
 #define PERSISTENT true, 1
 #define LARGE {PACK_ROWS, PACK_ROWS}, 1, PERSISTENT
 #define CLUSTERED(rows) {rows, HOPPER_HALF_TILE}, HOPPER_HALF_CLUSTER, PERSISTENT
-#define SHARING_SM(cols, per_sm) {HOPPER_SMALL_TILE, cols}, 1, false, per_sm
-#define SMALL SHARING_SM(HOPPER_SMALL_TILE, HOPPER_SMALL_PER_SM)
+#define SHARING_SM(cols, per_sm) {SMALL_TILE, cols}, 1, false, per_sm
+#define SMALL SHARING_SM(SMALL_TILE, HOPPER_SMALL_PER_SM)
 #define NARROW SHARING_SM(HOPPER_NARROW_COLS, HOPPER_NARROW_PER_SM)
 
 const struct kernel_family hopper_family = {
     .name = "hopper",
     .id = FAMILY_HOPPER,
     .images = {hopper_image, hopper_lapack_image, eigen_image},
+    .kernels = KERNELS(d, THREE_TILES),
     .shapes[PRECISION_SINGLE] = {{LARGE, 4, 8, .tile_cost = 48, .efficiency = 90},
                                  {SMALL, 4, 8, .tile_cost = 48, .efficiency = 85}},
     .shapes[PRECISION_DOUBLE] = {{LARGE, 8, 8, .tile_cost = 48, .efficiency = 165},

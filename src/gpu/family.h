@@ -8,13 +8,17 @@
 enum tile_size { TILE_LARGE, TILE_SMALL, TILE_NARROW, TILE_SIZE_COUNT };
 
 struct type_kernels {
-    enum kernel pack, multiply[TILE_SIZE_COUNT], update[TILE_SIZE_COUNT], solve, copy, swap;
+    enum kernel solve, copy, swap;
     int pack_depth;
-    enum kernel multiply_to_half[TILE_SIZE_COUNT]; /* hgemm alone has these */
 };
 
-/* `multiply` writes elements of type_sizes[].sum bytes. */
 extern const struct type_kernels type_kernels[TYPE_COUNT];
+
+/* `multiply` writes elements of type_sizes[].sum bytes. */
+struct product_kernels {
+    enum kernel pack, multiply[TILE_SIZE_COUNT], update[TILE_SIZE_COUNT];
+    enum kernel multiply_to_half[TILE_SIZE_COUNT]; /* hgemm alone has these */
+};
 
 struct multiply_shape {
     int tile[2];       /* rows and columns of C in one unit of work */
@@ -34,13 +38,21 @@ struct kernel_family {
     const char *name;
     enum family_id id;
     const char *images[IMAGE_COUNT];
+    struct product_kernels kernels[TYPE_COUNT]; /* for the sizes of tile that it has */
     struct multiply_shape shapes[PRECISION_COUNT][TILE_SIZE_COUNT]; /* zero if it has none */
 };
 
-extern const struct kernel_family portable_family, hopper_family;
+extern const struct kernel_family portable_family, tensor_family, hopper_family;
 
 static inline const struct kernel_family *family_of(enum family_id id) {
-    return id == FAMILY_HOPPER ? &hopper_family : &portable_family;
+    return id == FAMILY_HOPPER   ? &hopper_family
+           : id == FAMILY_TENSOR ? &tensor_family
+                                 : &portable_family;
+}
+
+/* A build for other GPUs alone has empty images. */
+static inline bool family_is_built(const struct kernel_family *family) {
+    return *family->images[IMAGE_MULTIPLY] != 0;
 }
 
 /* What a plan may count on. */

@@ -1,18 +1,19 @@
 #include "kernel_table.h"
 
+#include <stddef.h>
+
 /* clang-format off */
 #define APART(threads, shared_bytes) {threads, shared_bytes, BLOCKS_APART}
 #define IN_CLUSTER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_IN_CLUSTER}
 #define TOGETHER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_TOGETHER}
+#define TENSOR(threads) {threads, 0, BLOCKS_APART, true}
 #define ABSENT {0}
 /* clang-format on */
 
 #define KERNEL(name, args, portable, hopper)                                                       \
-    [KERNEL_##name] = {#name,                                                                      \
-                       IMAGE,                                                                      \
-                       sizeof(struct args),                                                        \
-                       &(const struct args){args##_ADDRESSES},                                     \
-                       {portable, hopper}},
+    [KERNEL_##                                                                                     \
+        name] = {#name,    IMAGE, sizeof(struct args), &(const struct args){args##_ADDRESSES},     \
+                 portable, hopper},
 
 const struct kernel_row kernel_table[KERNEL_COUNT] = {
 #define IMAGE IMAGE_MULTIPLY
@@ -30,3 +31,10 @@ const struct kernel_row kernel_table[KERNEL_COUNT] = {
 #include "kernels/eigen/kernels.def"
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"
+
+const struct launch_shape *kernel_shape(enum kernel kernel, enum family_id family) {
+    const struct kernel_row *row = &kernel_table[kernel];
+    const struct launch_shape *shape = family == FAMILY_HOPPER ? &row->hopper : &row->portable;
+    return shape->threads && (family != FAMILY_PORTABLE || !shape->needs_fp64_tensor) ? shape
+                                                                                      : NULL;
+}

@@ -2,6 +2,8 @@
 #ifndef GPUBLAS_KERNEL_TABLE_H
 #define GPUBLAS_KERNEL_TABLE_H
 
+#include <stdbool.h>
+
 #include "kernels/eigen/args.h"
 #include "kernels/lapack/args.h"
 
@@ -14,7 +16,9 @@ enum kernel {
     KERNEL_COUNT
 };
 
-enum family_id { FAMILY_PORTABLE, FAMILY_HOPPER, FAMILY_COUNT };
+/* From the plainest to the best. The second is the first with FP64 tensor cores, and has the same
+ * images and the same column of the rows. */
+enum family_id { FAMILY_PORTABLE, FAMILY_TENSOR, FAMILY_HOPPER, FAMILY_COUNT };
 
 /* Each kernels.def has an image of its own in each family, but they share the last. */
 enum image { IMAGE_MULTIPLY, IMAGE_LAPACK, IMAGE_EIGEN, IMAGE_COUNT };
@@ -28,11 +32,12 @@ enum blocks {
 
 enum { MOST_CLUSTER_BLOCKS = 16, MOST_ARGS_BYTES = 256 };
 
-/* A row writes APART, IN_CLUSTER or TOGETHER(threads, shared bytes), or ABSENT. */
+/* A row writes APART, IN_CLUSTER or TOGETHER(threads, shared bytes), TENSOR(threads) or ABSENT. */
 struct launch_shape {
     int threads; /* zero if the family lacks the kernel */
     int shared_bytes;
     enum blocks blocks;
+    bool needs_fp64_tensor;
 };
 
 struct kernel_row {
@@ -40,9 +45,12 @@ struct kernel_row {
     enum image image;
     int args_bytes;
     const void *addresses; /* arguments that are 1 where they hold an address, and else 0 */
-    struct launch_shape shapes[FAMILY_COUNT];
+    struct launch_shape portable, hopper;
 };
 
 extern const struct kernel_row kernel_table[KERNEL_COUNT];
+
+/* NULL if the family lacks the kernel. */
+const struct launch_shape *kernel_shape(enum kernel kernel, enum family_id family);
 
 #endif

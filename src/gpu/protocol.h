@@ -25,9 +25,10 @@ enum {
 
 /* The agent's arguments are its socket's name, its GPU's index, and some of these letters. */
 enum agent_option {
-    AGENT_LINGERS = 'l', /* waits a while for another caller */
-    AGENT_WARM = 'w',    /* makes its context before anyone asks */
-    AGENT_PORTABLE = 'p' /* uses the portable kernels */
+    AGENT_LINGERS = 'l',  /* waits a while for another caller */
+    AGENT_WARM = 'w',     /* makes its context before anyone asks */
+    AGENT_PORTABLE = 'p', /* uses the portable kernels */
+    AGENT_FMA = 'f'       /* and those without FP64 tensor cores */
 };
 
 /* Its exit status when it loses the race for the name, or its context is spoilt. */

@@ -53,8 +53,8 @@ static enum dialled start(const struct identity *identity, const struct call *ca
         *option++ = AGENT_LINGERS;
     if (call->warm)
         *option++ = AGENT_WARM;
-    if (settings()->portable_kernels)
-        *option++ = AGENT_PORTABLE;
+    if (settings()->kernels != KERNELS_AUTO)
+        *option++ = settings()->kernels == KERNELS_FMA ? AGENT_FMA : AGENT_PORTABLE;
     if (access(identity->library, R_OK) != 0) {
         obstruct(obstacle, "the agent cannot start, because %s is gone", identity->library);
         return OBSTRUCTED;

@@ -72,10 +72,7 @@ double transfer_seconds(double bytes, const struct cpu_speed *cpu, const struct 
 }
 
 double multiply_seconds(double flops, enum element_type type, const struct gpu_speed *gpu) {
-    enum precision precision = type_precision(type);
-    double peak = gpu->fp32_peak / (precision == PRECISION_DOUBLE ? gpu->fp64_ratio : 1);
-    double efficiency = gpu->family->shapes[precision][TILE_LARGE].efficiency / 100.0;
-    return flops * gpu->sharers / (peak * efficiency * UPDATE_EFFICIENCY);
+    return flops * gpu->sharers / (multiply_rate(gpu, type) * UPDATE_EFFICIENCY);
 }
 
 double panel_slowness(enum element_type type, const struct gpu_speed *gpu) {

@@ -65,10 +65,7 @@ static double kernel_seconds(const struct product *product, const struct gpu_cap
     for (int side = LEFT; side <= RIGHT; side++)
         padded.size[side] = round_up(product->size[side], shape->tile[side]);
     padded.depth = round_up(product->depth, PACK_DEPTH);
-    double peak = gpu->fp32_peak;
-    if (type_precision(product->c.type) == PRECISION_DOUBLE)
-        peak /= gpu->fp64_ratio;
-    return product_flops(&padded) / (peak * shape->efficiency / 100);
+    return product_flops(&padded) / multiply_rate(gpu, product->c.type);
 }
 
 /* How long a call takes alone, and how long it keeps other callers from the parts they share. */

@@ -105,7 +105,7 @@ void pack(struct writer *writer, struct raw_matrix source, int side, int term, i
                   .tile_bytes = tile_stride(writer),
                   .right = side == RIGHT,
                   .spread = side == LEFT && has_complex_alpha(writer->product)}}};
-    run(writer, pack_launch(writer->product->c.type, &args));
+    run(writer, pack_launch(writer->capacity, writer->product->c.type, &args));
 }
 
 struct device_matrix matrix_part(const struct device_matrix *matrix, const struct range part[2]) {

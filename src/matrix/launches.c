@@ -25,7 +25,8 @@ int64_t packed_tile_bytes(const struct gpu_capacity *capacity, enum element_type
 
 /* Blocks follow the first source's contiguous direction where the grid allows, so that neighbours
  * read neighbours. */
-struct launch pack_launch(enum element_type type, struct pack_args *args) {
+struct launch pack_launch(const struct gpu_capacity *capacity, enum element_type type,
+                          struct pack_args *args) {
     enum { MOST_GRID_ROWS = 65535 };
     const struct pack_job *first = &args->jobs[0];
     int64_t tiles = 0, steps = real_depth(type, first->source.depth - first->first_depth) /
@@ -37,7 +38,7 @@ struct launch pack_launch(enum element_type type, struct pack_args *args) {
     }
     args->steps_first =
         steps > MOST_GRID_ROWS || (first->source.transposed && tiles <= MOST_GRID_ROWS);
-    return launch_of(type_kernels[type].pack, args->steps_first ? steps : tiles,
+    return launch_of(capacity->family->kernels[type].pack, args->steps_first ? steps : tiles,
                      args->steps_first ? tiles : steps, args);
 }
 
@@ -84,7 +85,7 @@ struct launch multiply_launch(const struct gpu_capacity *capacity,
     args.slices = (int32_t)tiling.slices;
     args.band = band_of(request, tiling.shape->tile);
 
-    const struct type_kernels *kernels = &type_kernels[type];
+    const struct product_kernels *kernels = &capacity->family->kernels[type];
     const enum kernel *by_tile = request->updates   ? kernels->update
                                  : request->to_half ? kernels->multiply_to_half
                                                     : kernels->multiply;

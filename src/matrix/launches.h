@@ -12,7 +12,8 @@ int64_t packed_tile_bytes(const struct gpu_capacity *capacity, enum element_type
                           int64_t depth);
 
 /* Completes each job from its source and side. */
-struct launch pack_launch(enum element_type type, struct pack_args *args);
+struct launch pack_launch(const struct gpu_capacity *capacity, enum element_type type,
+                          struct pack_args *args);
 
 /* An operand whose zeros the multiply can skip. */
 struct packed_triangle {

@@ -73,7 +73,7 @@ static struct pack_job job_of(struct matrix operand, int64_t row, int64_t depth,
 }
 
 static void pack(struct matrix_stream *stream, enum element_type type, struct pack_args *args) {
-    struct launch launch = pack_launch(type, args);
+    struct launch launch = pack_launch(stream->capacity, type, args);
     if (launch.grid[0] > 0 && launch.grid[1] > 0)
         matrix_launch(stream, &launch);
 }

@@ -129,12 +129,17 @@ static int attribute(CUdevice_attribute which) {
     case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO:
         return setting("STANDIN_FP64_RATIO", 2);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        return 4; /* few and fast, so that small products have whole waves and split tails */
+        /* Few and fast, so that small products have whole waves and split tails. */
+        return setting("STANDIN_MULTIPROCESSORS", 4);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE:
         return setting("STANDIN_EXCLUSIVE", 0) ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS
                                                : CU_COMPUTEMODE_DEFAULT;
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
         return 20000000;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+        return 5000000;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:
+        return 256;
     default:
         standin_misuse("an attribute that the stand-in does not know");
     }
@@ -169,6 +174,8 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes) {
 }
 
 static CUresult find_kernel(CUfunction *function, const char *name) {
+    if (strstr(name, "tensor") && setting("STANDIN_CAPABILITY", 75) < 80)
+        return CUDA_ERROR_NOT_FOUND;
     for (const struct kernel *kernel = standin_kernels; kernel->name; kernel++) {
         *function = (CUfunction)kernel;
         if (kernel->run && strcmp(kernel->name, name) == 0)

@@ -1,4 +1,4 @@
-// The portable kernels, compiled for the CPU as if for a Turing GPU.
+// The portable kernels, compiled for the CPU as if for a Turing GPU with FP64 tensor cores.
 #include "builtins.h"
 
 // Weak, because the portable family lacks some of them.
@@ -12,21 +12,25 @@
 
 // Tests spend most of their time in this outer product, which the compiler leaves scalar.
 #include "kernels/multiply/math_fma.cuh"
-#define VECTORISE(T)                                                                               \
+#define VECTORISE(T, Tile, Rows)                                                                   \
     template <>                                                                                    \
-    DEVICE void FmaMath<T, T, 8>::multiply(Fragment<T, 64> &sums, const Fragment<T, 8> &a,         \
-                                           const Fragment<T, 8> &b) {                              \
-        typedef T Run __attribute__((vector_size(32), aligned(16)));                               \
+    DEVICE void FmaMath<T, T, 8, Tile>::multiply(                                                  \
+        Fragment<T, 8 * (Rows)> &sums, const Fragment<T, Rows> &a, const Fragment<T, 8> &b) {      \
+        typedef T Run __attribute__((vector_size(4 * (Rows)), aligned(16)));                       \
         for (int j = 0; j < 8; j++)                                                                \
-            for (int i = 0; i < 8; i += sizeof(Run) / sizeof(T))                                   \
+            for (int i = 0; i < (Rows); i += sizeof(Run) / sizeof(T))                              \
                 (Run &)sums[sum_index(i, j)] += (const Run &)a[i] * b[j];                          \
     }
-VECTORISE(float)
-VECTORISE(double)
+VECTORISE(float, PACK_ROWS, 8)
+VECTORISE(double, PACK_ROWS, 8)
+VECTORISE(float, SMALL_TILE, 4)
+VECTORISE(double, SMALL_TILE, 4)
 
 #include "kernels/eigen/portable.cu"  // NOLINT(bugprone-suspicious-include)
 #include "kernels/lapack/portable.cu" // NOLINT(bugprone-suspicious-include)
 #include "kernels/portable.cu"        // NOLINT(bugprone-suspicious-include)
+
+#include "kernels/multiply/tensor_entry_points.cuh"
 
 #undef KERNEL
 #define KERNEL(name, Args, ...)                                                                    \

@@ -56,3 +56,17 @@ void mma_16x8x16(float *sums, const uint32_t *a, const uint32_t *b) {
         for (unsigned i = 0; i < 4; i++)
             sums[i] += left[warp][turn][g + i / 2 * 8][l] * right[warp][turn][2 * t + i % 2][l];
 }
+
+__attribute__((noinline)) inline void mma_16x8x4(double *sums, const double *a, const double *b) {
+    static double left[BLOCK_THREADS / 32][2][16][4], right[BLOCK_THREADS / 32][2][8][4];
+    static int turns[BLOCK_THREADS];
+    unsigned warp = threadIdx.x / 32, g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+    int turn = turns[threadIdx.x] ^= 1;
+    left[warp][turn][g][t] = a[0];
+    left[warp][turn][g + 8][t] = a[1];
+    right[warp][turn][g][t] = b[0];
+    fibers_sync_warp();
+    for (unsigned l = 0; l < 4; l++)
+        for (unsigned i = 0; i < 4; i++)
+            sums[i] += left[warp][turn][g + i / 2 * 8][l] * right[warp][turn][2 * t + i % 2][l];
+}

@@ -3,7 +3,8 @@
  *
  *   STANDIN_SEED        the order of stream work
  *   STANDIN_DEVICES     how many GPUs (1)
- *   STANDIN_CAPABILITY  their compute capability (75)
+ *   STANDIN_CAPABILITY  their compute capability (75); with 80 they have FP64 tensor cores
+ *   STANDIN_MULTIPROCESSORS  how many each has (4)
  *   STANDIN_FP64_RATIO  FP32 speed over FP64 speed (2)
  *   STANDIN_EXCLUSIVE   1 for a GPU that admits one process
  *   STANDIN_FREE_MIB    free device memory (4096)
