@@ -1,8 +1,8 @@
 #include "finite.h"
 
 #include <string.h>
-#include <sys/platform/x86.h>
 
+#include "host.h"
 #include "range.h"
 
 enum { LINE_BYTES = 64, PREFETCH_BYTES = 1024 };
@@ -60,8 +60,8 @@ __attribute__((target("avx2"))) static bool no_carries_avx2(char *copy, const ch
 
 /* One pass costs no more than memcpy alone, where a second would add a fifth. */
 bool copy_is_finite(void *to, const void *from, int64_t bytes, enum format format) {
-    return CPU_FEATURE_ACTIVE(AVX2) ? no_carries_avx2(to, from, bytes, exponents[format])
-                                    : no_carries(to, from, bytes, exponents[format]);
+    return host_vectors() >= VECTORS_AVX2 ? no_carries_avx2(to, from, bytes, exponents[format])
+                                          : no_carries(to, from, bytes, exponents[format]);
 }
 
 bool all_finite(const void *data, int64_t bytes, enum format format) {

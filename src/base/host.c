@@ -16,7 +16,7 @@
 
 #define CORE_HERTZ 2.6e9 /* what a fast server core sustains in gemm, at its peak flops a cycle */
 
-enum { DEFAULT_MXCSR = 0x1f80, AVX512_STATE = 0xe6 };
+enum { DEFAULT_MXCSR = 0x1f80, AVX_STATE = 0x6, AVX512_STATE = 0xe0 };
 
 char *host_read_file(const char *path) {
     char *text = NULL;
@@ -74,14 +74,25 @@ int host_cpu_quota(const char *membership, const char *root) {
     return quota == INT_MAX ? 0 : (int)quota;
 }
 
-/* The kernel must save its registers too. __builtin_cpu_supports would add a constructor. */
-static bool has_avx512(void) {
-    unsigned a, b, c, d;
-    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE) ||
-        !__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & bit_AVX512F))
-        return false;
-    __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-    return (a & AVX512_STATE) == AVX512_STATE;
+/* The kernel must save the registers too. __builtin_cpu_supports would add a constructor. */
+static enum vectors ask_for_vectors(void) {
+    unsigned a, features, c, d, saved;
+    if (!__get_cpuid(1, &a, &features, &c, &d) || !(c & bit_OSXSAVE) ||
+        !__get_cpuid_count(7, 0, &a, &features, &c, &d))
+        return VECTORS_SSE2;
+    __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+    if (!(features & bit_AVX2) || (saved & AVX_STATE) != AVX_STATE)
+        return VECTORS_SSE2;
+    return features & bit_AVX512F && (saved & AVX512_STATE) == AVX512_STATE ? VECTORS_AVX512
+                                                                            : VECTORS_AVX2;
+}
+
+/* Asking takes microseconds in a virtual machine. */
+enum vectors host_vectors(void) {
+    static _Atomic enum vectors known;
+    if (!known)
+        known = ask_for_vectors();
+    return known;
 }
 
 static struct host host;
@@ -93,7 +104,7 @@ static void describe(void) {
     host.quota = quota ? quota : online;
     host.cores =
         (int)ceil_div(online, host_read_number(0, "/sys/devices/system/cpu/smt/active") ? 2 : 1);
-    host.core_peak = CORE_HERTZ * (has_avx512() ? 32 : 16);
+    host.core_peak = CORE_HERTZ * (host_vectors() == VECTORS_AVX512 ? 32 : 16);
 }
 
 const struct host *host_description(void) {

@@ -15,6 +15,10 @@ struct host {
 
 const struct host *host_description(void);
 
+/* The widest vector instructions that may be used. */
+enum vectors { VECTORS_SSE2 = 1, VECTORS_AVX2, VECTORS_AVX512 };
+enum vectors host_vectors(void);
+
 /* All of a text file, to be freed; NULL if it cannot be read or is empty. */
 char *host_read_file(const char *path);
 
