@@ -204,6 +204,9 @@ int main(int argc, char **argv) {
             continue;
         fill_with_random(BUFFER_A);
         fill_with_random(BUFFER_B);
+        if (type == TYPE_D && capacity.family == &tensor_family &&
+            is_wanted("products", argc, argv))
+            report_instruction();
         if (is_wanted("products", argc, argv))
             report_products();
         if (type != TYPE_H && is_wanted("updates", argc, argv))

@@ -5,6 +5,7 @@
 
 #include <cublas_v2.h>
 
+#include "src/gpu/speed.h"
 #include "src/matrix/matrix.h"
 #include "tests/support/check.h"
 
@@ -60,5 +61,7 @@ double median(double *values, int count);
 void report_updates(void);
 void report_solves(void);
 void report_urgent(void);
+
+void report_instruction(void);
 
 #endif
