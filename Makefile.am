@@ -32,7 +32,7 @@ SUFFIXES = .cu .fatbin
 	    $(NVCC_WARNINGS) $(NVCCFLAGS) -o $@ $< "$$@"; fi
 DISTCLEANFILES = cuda-archs
 
-src/gpu/family.lo src/gpu/tests_fine_libgpublas_la-family.lo: $(images)
+src/agent/images.lo src/agent/tests_fine_libgpublas_la-images.lo: $(images)
 
 # The library
 

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <math.h>
 
+#include "src/agent/images.h"
 #include "src/agent/rating.h"
 #include "src/base/half.h"
 #include "src/base/settings.h"
@@ -97,7 +98,7 @@ void open_gpu(void) {
                                           [KERNELS_FMA] = FAMILY_PORTABLE};
     struct gpu_speed speed = rate_gpu(&facts, best[settings()->kernels]);
     capacity = model_capacity(&speed, INT64_MAX);
-    load_kernels(&queue, capacity.family->images[IMAGE_MULTIPLY]);
+    load_kernels(&queue, family_image(capacity.family->id, IMAGE_MULTIPLY));
 
     CUdeviceptr memory, counters;
     CHECK(!cuMemAlloc(&memory, BUFFERS * BUFFER_BYTES));

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "images.h"
 #include "pci_link.h"
 
 enum { FULL_RATE = 2, SLOW_RATE = 64, LEAST_READ_RATE_GB = 4 /* for each multiprocessor */ };
@@ -24,7 +25,8 @@ static int fp64_ratio(const struct gpu_facts *facts) {
 static enum family_id best_family(int capability, int ratio) {
     if (ratio > FULL_RATE || capability < 80)
         return FAMILY_PORTABLE;
-    return capability == 90 && family_is_built(&hopper_family) ? FAMILY_HOPPER : FAMILY_TENSOR;
+    return capability == 90 && family_image(FAMILY_HOPPER, IMAGE_MULTIPLY) ? FAMILY_HOPPER
+                                                                           : FAMILY_TENSOR;
 }
 
 struct gpu_speed rate_gpu(const struct gpu_facts *facts, enum family_id best) {

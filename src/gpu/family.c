@@ -1,16 +1,5 @@
 #include "family.h"
 
-#define EMBED(symbol, file)                                                                        \
-    __asm__(".pushsection .rodata\n.balign 64\n" #symbol ": .incbin \"" file                       \
-            "\"\n.byte 0\n.popsection");                                                           \
-    extern const char symbol[] __attribute__((visibility("hidden"))) /* NOLINT: a declarator */
-
-EMBED(portable_image, "kernels/portable.fatbin");
-EMBED(hopper_image, "kernels/hopper.fatbin");
-EMBED(portable_lapack_image, "kernels/lapack/portable.fatbin");
-EMBED(hopper_lapack_image, "kernels/lapack/hopper.fatbin");
-EMBED(eigen_image, "kernels/eigen/portable.fatbin");
-
 #define ELEMENTS(type, bytes)                                                                      \
     KERNEL_solve_##type, KERNEL_copy_##type, KERNEL_swap_##bytes, PACK_DEPTH
 
@@ -39,10 +28,9 @@ const struct type_kernels type_kernels[TYPE_COUNT] = {
 
 #define SQUARE(edge, per_sm) {edge, edge}, 1, false, per_sm
 #define PORTABLE                                                                                   \
-    .images = {portable_image, portable_lapack_image, eigen_image},                                \
-    .shapes[PRECISION_SINGLE] = {{SQUARE(PACK_ROWS, 2), 4, 4, .tile_cost = 12, .efficiency = 70},  \
-                                 {SQUARE(SMALL_TILE, 4), 4, 4, .tile_cost = 24,                    \
-                                  .efficiency = 60}},                                              \
+    .shapes[PRECISION_SINGLE] = {{SQUARE(PACK_ROWS, 2), 4, 4, .tile_cost = 24, .efficiency = 70},  \
+                                 {SQUARE(SMALL_TILE, 4), 4, 4, .tile_cost = 32,                    \
+                                  .efficiency = 59}},                                              \
     .shapes[PRECISION_HALF] = {{SQUARE(PACK_ROWS, 1), 2, 4, .tile_cost = 64, .efficiency = 200}}
 
 const struct kernel_family portable_family = {
@@ -50,8 +38,8 @@ const struct kernel_family portable_family = {
     .id = FAMILY_PORTABLE,
     PORTABLE,
     .kernels = KERNELS(d, TWO_TILES),
-    .shapes[PRECISION_DOUBLE] = {{SQUARE(PACK_ROWS, 1), 8, 8, .tile_cost = 12, .efficiency = 70},
-                                 {SQUARE(SMALL_TILE, 3), 8, 8, .tile_cost = 24, .efficiency = 60}},
+    .shapes[PRECISION_DOUBLE] = {{SQUARE(PACK_ROWS, 1), 8, 8, .tile_cost = 16, .efficiency = 70},
+                                 {SQUARE(SMALL_TILE, 3), 8, 8, .tile_cost = 16, .efficiency = 68}},
 };
 
 const struct kernel_family tensor_family = {
@@ -59,7 +47,7 @@ const struct kernel_family tensor_family = {
     .id = FAMILY_TENSOR,
     PORTABLE,
     .kernels = KERNELS(tensor_d, TWO_TILES),
-    .shapes[PRECISION_DOUBLE] = {{SQUARE(PACK_ROWS, 1), 8, 8, .tile_cost = 24, .efficiency = 160},
+    .shapes[PRECISION_DOUBLE] = {{SQUARE(PACK_ROWS, 1), 8, 8, .tile_cost = 32, .efficiency = 160},
                                  {SQUARE(SMALL_TILE, 3), 8, 8, .tile_cost = 48, .efficiency = 150}},
 };
 
@@ -73,7 +61,6 @@ const struct kernel_family tensor_family = {
 const struct kernel_family hopper_family = {
     .name = "hopper",
     .id = FAMILY_HOPPER,
-    .images = {hopper_image, hopper_lapack_image, eigen_image},
     .kernels = KERNELS(d, THREE_TILES),
     .shapes[PRECISION_SINGLE] = {{LARGE, 4, 8, .tile_cost = 48, .efficiency = 90},
                                  {SMALL, 4, 8, .tile_cost = 48, .efficiency = 85}},

@@ -1,4 +1,4 @@
-/* The kernel families: their embedded images, and the tiles that each one multiplies in. */
+/* The kernel families: the kernels and the tiles that each one multiplies with. */
 #ifndef GPUBLAS_FAMILY_H
 #define GPUBLAS_FAMILY_H
 
@@ -37,7 +37,6 @@ static inline int64_t tile_area(const struct multiply_shape *shape) {
 struct kernel_family {
     const char *name;
     enum family_id id;
-    const char *images[IMAGE_COUNT];
     struct product_kernels kernels[TYPE_COUNT]; /* for the sizes of tile that it has */
     struct multiply_shape shapes[PRECISION_COUNT][TILE_SIZE_COUNT]; /* zero if it has none */
 };
@@ -48,11 +47,6 @@ static inline const struct kernel_family *family_of(enum family_id id) {
     return id == FAMILY_HOPPER   ? &hopper_family
            : id == FAMILY_TENSOR ? &tensor_family
                                  : &portable_family;
-}
-
-/* A build for other GPUs alone has empty images. */
-static inline bool family_is_built(const struct kernel_family *family) {
-    return *family->images[IMAGE_MULTIPLY] != 0;
 }
 
 /* What a plan may count on. */
