@@ -260,7 +260,7 @@ static void visible_gpus_are_followed(void) {
 
 static void deep_products_split_k(void) {
     force_gpu();
-    struct example example = plain_example("dgemm", 100, 1);
+    struct example example = plain_example("dgemm", 50, 1);
     example.k = 2000;
     example_run(example);
     CHECK(state->split_launches > 0);

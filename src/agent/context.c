@@ -109,8 +109,8 @@ bool context_obstruct(struct obstacle *obstacle, CUresult error) {
                         greeting.gpu.index);
     if (error == CUDA_ERROR_NO_BINARY_FOR_GPU)
         return obstruct(obstacle,
-                        "this build has no code for GPU %d (%s); configure it with "
-                        "--with-cuda-archs=%d",
+                        "this build has no code for GPU %d (%s); install a binary package, or "
+                        "configure --with-cuda-archs=%d",
                         greeting.gpu.index, greeting.gpu.name, greeting.gpu.capability);
     return obstruct(obstacle, "GPU %d (%s) cannot be used (%s); check nvidia-smi",
                     greeting.gpu.index, greeting.gpu.name, driver_error_name(error));
