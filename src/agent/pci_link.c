@@ -26,11 +26,12 @@ static struct link link_at(const char *folder, int steps) {
 }
 
 /* Each end limits the speed and the width on its own. */
-static int64_t capacity_between(struct link a, struct link b) {
-    /* A virtual machine's bridge often claims a single slow lane, which is not the real link. */
-    if (b.speed * b.width < LEAST_BELIEVED)
-        b = a;
-    return min64(a.speed, b.speed) * min64(a.width, b.width);
+static int64_t capacity_between(struct link device, struct link bridge) {
+    /* A virtual machine's bridge often claims a single slow lane, which the device does not. */
+    if (bridge.speed == 0 ||
+        (bridge.speed * bridge.width < LEAST_BELIEVED && bridge.width != device.width))
+        bridge = device;
+    return min64(device.speed, bridge.speed) * min64(device.width, bridge.width);
 }
 
 double pci_link_rate(const char *folder, int capability) {

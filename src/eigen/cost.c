@@ -6,9 +6,9 @@
 #define REFLECTOR_SECONDS 6.5e-6
 #define QR_COLUMN_SECONDS 5e-6
 
-/* Bytes a second from the device's memory, for each multiprocessor. */
-#define HOPPER_READ_RATE 18e9
-#define PORTABLE_READ_RATE 5e9
+/* Bytes a second that a multiprocessor reads, and the share of the memory's peak that all do. */
+#define READ_RATE 18e9
+#define PORTABLE_READ_SHARE 0.65
 
 /* Flops in double precision for each pair of values. */
 #define SECULAR_FLOPS 600
@@ -43,10 +43,11 @@ double eigen_gpu_seconds(const struct task *task, const struct cpu_speed *cpu,
     const enum vectors_job *jobs = call->spectrum.jobs;
     int64_t shorter = min64(call->m, call->n), longer = max64(call->m, call->n);
     double n = (double)shorter, m = (double)longer, size = (double)type_sizes[call->type].input;
-    double rate = gpu->family->id == FAMILY_HOPPER ? HOPPER_READ_RATE : PORTABLE_READ_RATE;
+    double rate = READ_RATE * gpu->multiprocessors;
+    if (gpu->family->id != FAMILY_HOPPER)
+        rate = smaller(rate, PORTABLE_READ_SHARE * gpu->memory_rate);
     double read = size * n * n * n * (is_svd(call) ? 0.8 : 1.0 / 6);
-    double reduction = (1 + is_svd(call)) * n * REFLECTOR_SECONDS +
-                       read / (rate * gpu->multiprocessors) +
+    double reduction = (1 + is_svd(call)) * n * REFLECTOR_SECONDS + read / rate +
                        (starts_with_qr(longer, shorter) ? n * QR_COLUMN_SECONDS : 0);
     double secular = SECULAR_FLOPS * n * n * gpu->fp64_ratio / gpu->fp32_peak;
 
