@@ -8,6 +8,7 @@
 #include "src/level3/schedule.h"
 #include "support/check.h"
 #include "support/float16.h"
+#include "support/gemm_of.h"
 #include "support/random.h"
 
 static void check_narrowing(float x) {
@@ -32,16 +33,6 @@ static void half_conversions(void) {
     check_narrowing(65519.99F);
     check_narrowing(65520);
     check_narrowing(3e38F);
-}
-
-static struct product_group gemm_of(enum element_type type, int64_t m, int64_t n, int64_t k) {
-    return (struct product_group){{.size = {m, n},
-                                   .depth = k,
-                                   .terms = 1,
-                                   .alpha = {1},
-                                   .operand = {{{.ld = m}, {.ld = k, .transposed = true}}},
-                                   .c = {.ld = m, .type = type}},
-                                  1};
 }
 
 struct tally {

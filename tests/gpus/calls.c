@@ -1,0 +1,117 @@
+#include "calls.h"
+
+#include <sys/mman.h>
+
+#include "src/level3/task.h"
+#include "src/operations/operations.h"
+#include "src/route/route.h"
+#include "tests/support/check.h"
+#include "tests/support/gemm_of.h"
+
+/* All of a call's arrays start here. No task touches more than the corner of its matrix. */
+#define MEMORY_BYTES (256 * MIB)
+enum { CORNER = 64 };
+
+static visitor *current_visit;
+static void *current_context;
+
+/* Takes the place of the library's. */
+struct outcome route(struct task *task) {
+    current_visit(task, current_context);
+    return (struct outcome){REASON_NONE, true};
+}
+
+static struct product_group product_of(struct sized_call call, char *memory) {
+    struct product_group group = gemm_of(call.type, call.m, call.n, call.k);
+    struct product *product = &group.shape;
+    struct operand *operands = product->operand[0];
+    operands[LEFT].data = operands[RIGHT].data = product->c.data = memory;
+    if (call.operation == SYRK) {
+        operands[RIGHT] = operands[LEFT];
+        product->c.part = PART_LOWER;
+        product->mirrored = true;
+    } else if (call.operation == TRSM) {
+        operands[LEFT].fill = FILL_TRIANGULAR;
+        product->solve = true;
+    }
+    return group;
+}
+
+static struct lapack_call lapack_call_of(struct sized_call sized, char *memory) {
+    struct lapack_call call = {sized.operation,
+                               sized.type,
+                               sized.m,
+                               sized.n,
+                               .a = memory,
+                               .b = memory,
+                               .tau = memory,
+                               .lda = sized.m,
+                               .ldb = max64(sized.m, sized.n),
+                               .lower = true,
+                               .pivots = {memory, 4},
+                               .work = memory,
+                               .work_count = INT32_MAX};
+    call.nrhs = lapack_has(&call, 'r') ? sized.k : 0;
+    call.k = lapack_has(&call, 'k') ? sized.k : 0;
+    bool is_svd = lapack_has(&call, 'U');
+    call.spectrum = (struct spectrum){
+        .jobs = {is_svd                   ? VECTORS_THIN
+                 : lapack_has(&call, 'j') ? VECTORS_OVER_A
+                                          : VECTORS_NONE,
+                 is_svd ? VECTORS_THIN : VECTORS_NONE},
+        .vectors = {memory, memory},
+        .values = memory,
+        .ld = {call.m, min64(call.m, call.n)},
+        .found = memory,
+    };
+    return call;
+}
+
+/* The model of potrf looks at how the matrix begins. */
+static void begin_as_identity(struct sized_call call, char *a) {
+    for (int64_t i = 0; call.m == call.n && i < min64(CORNER, call.n); i++) {
+        char *element = a + i * (call.m + 1) * type_sizes[call.type].input;
+        if (type_precision(call.type) == PRECISION_DOUBLE)
+            *(double *)element = 1;
+        else
+            *(float *)element = 1;
+    }
+}
+
+void visit_task(struct sized_call call, visitor *visit, void *context) {
+    char *memory =
+        mmap(NULL, MEMORY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory != MAP_FAILED);
+    madvise(memory, MEMORY_BYTES, MADV_NOHUGEPAGE);
+    current_visit = visit;
+    current_context = context;
+    if (call.operation >= GEMM) {
+        struct product_group group = product_of(call, memory);
+        route_batch("", &(struct product_batch){&group, 1}, NULL);
+    } else {
+        struct lapack_call described = lapack_call_of(call, memory);
+        begin_as_identity(call, memory);
+        route_lapack("", &described, NULL);
+    }
+    munmap(memory, MEMORY_BYTES);
+}
+
+double call_flops(struct sized_call call) {
+    if (call.operation < GEMM) {
+        struct lapack_call described = lapack_call_of(call, NULL);
+        return lapack_flops(&described);
+    }
+    struct product_group group = product_of(call, NULL);
+    return product_flops(&group.shape);
+}
+
+const char *call_name(struct sized_call call) {
+    static const char *const products[] = {"gemm", "syrk", "trsm"};
+    static const char *const types[TYPE_COUNT] = {"s", "d", "c", "z", "h", "sh", "sb"};
+    static char name[80];
+    snprintf(name, sizeof name, "%s%s %ld x %ld x %ld", types[call.type],
+             call.operation >= GEMM ? products[call.operation - GEMM]
+                                    : lapack_signatures[call.operation].name,
+             call.m, call.n, call.k);
+    return name;
+}
