@@ -72,8 +72,10 @@ gpublas_SOURCES = src/command/bench.c src/command/break_even.c src/command/trial
 	src/command/job.c src/command/job.h src/command/main.c src/command/preload.c src/command/run.c
 gpublas_LDADD = libcore.la libgpublas.la -lm
 if RELOCATABLE
-# A wheel's library has a folder of its own. LD_LIBRARY_PATH may not put another in its place.
-gpublas_LDFLAGS = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/gpublas:$$ORIGIN/../lib'
+# The library's folder in an installed wheel, in a tarball, and in a wheel as auditwheel unpacks it.
+# With the older tag, LD_LIBRARY_PATH cannot put another version in its place.
+gpublas_LDFLAGS = -Wl,--disable-new-dtags \
+	-Wl,-rpath,'$$ORIGIN/../libexec/gpublas:$$ORIGIN/../lib:$$ORIGIN/../data/libexec/gpublas'
 endif
 dist_man_MANS = docs/gpublas.1
 

@@ -42,14 +42,17 @@ def record_line(name: str, content: bytes) -> str:
 
 
 def pack(prefix: Path, platform: str, folder: Path) -> str:
-    """The command is the program itself, not a Python script, and finds the library from there."""
+    """The command is the program itself, not a Python script, and finds the library from there.
+
+    That is not under lib, which `pip install --target` leaves out.
+    """
     tag, data, info = f"py3-none-{platform}", f"{NAME}.data", f"{NAME}.dist-info"
     command = f"{data}/scripts/gpublas"
     package = sorted((SOURCE / "python/gpublas").iterdir())
     files = {
         **{f"gpublas/{file.name}": file for file in package if file.is_file()},
         command: prefix / "bin/gpublas",
-        f"{data}/data/lib/gpublas/libgpublas.so.0": prefix / "lib/libgpublas.so.0",
+        f"{data}/data/libexec/gpublas/libgpublas.so.0": prefix / "lib/libgpublas.so.0",
         f"{data}/data/share/man/man1/gpublas.1": prefix / "share/man/man1/gpublas.1",
         f"{info}/LICENSE": SOURCE / "LICENSE",
     }

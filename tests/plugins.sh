@@ -8,7 +8,7 @@ signing_blas() {
 
 # plugin NAME BITS ARGUMENT...
 plugin() {
-    cc -O2 -shared -fPIC -DINTEGER="int$2_t" "$tests/plugins/caller.c" -o "$1.so" -Wl,-rpath,"$PWD" -L. "${@:3}" -ldl
+    cc -O2 -shared -fPIC -D_GNU_SOURCE -DINTEGER="int$2_t" "$tests/plugins/caller.c" -o "$1.so" -Wl,-rpath,"$PWD" -L. "${@:3}" -ldl
 }
 
 # gives EXPECTED STEP...

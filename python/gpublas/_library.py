@@ -19,7 +19,7 @@ def _find() -> ctypes.CDLL:
         return _process
     if hasattr(_process, "gpublas_version"):
         raise ImportError("gpublas 0.1 is preloaded; take it out of LD_PRELOAD, or update it")
-    paths = (prefix / "lib" / "gpublas" / _SONAME for prefix in Path(__file__).parents)
+    paths = (prefix / "libexec/gpublas" / _SONAME for prefix in Path(__file__).parents)
     return ctypes.CDLL(next((str(path) for path in paths if os.path.exists(path)), _SONAME))
 
 

@@ -129,8 +129,8 @@ def spawns():
 
 def by_ctypes():
     sources = [Path(__file__).parents[1] / "plugins" / name for name in ("caller.c", "blas.c")]
-    flags = ["-shared", "-fPIC", "-DINTEGER=int", "-DMARK=4", "-o", "plugin.so", "-ldl"]
-    subprocess.run(["cc", *sources, *flags], check=True)
+    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", "-DINTEGER=int", "-DMARK=4"]
+    subprocess.run(["cc", *sources, *flags, "-o", "plugin.so", "-ldl"], check=True)
     gpublas.enable()
     product = ctypes.CDLL("./plugin.so").product
     product.restype = ctypes.c_double

@@ -85,6 +85,10 @@ static void beside_reloading(void) {
         CHECK(pthread_join(threads[i], NULL) == 0);
 }
 
+#if !__GLIBC_PREREQ(2, 33)
+#define mallinfo2 mallinfo
+#endif
+
 static void reload_without_growing(void) {
     reload_others(RELOADS);
     size_t before = mallinfo2().uordblks;
