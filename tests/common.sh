@@ -52,7 +52,9 @@ use_standin_and_fine_cuts() {
     LD_LIBRARY_PATH=$programs/fine/.libs:$LD_LIBRARY_PATH
 }
 
+# KERNELS, if set, is the one family to test.
 use_gpu() {
+    [[ -z ${KERNELS:-} ]] || export GPUBLAS_TEST_KERNELS=$KERNELS
     export LD_LIBRARY_PATH=$build/.libs$system_path
     "$build/.libs/gpublas" info >gpu.info || skip "$(tail -n 1 gpu.info)"
 }
