@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "src/agent/images.h"
+#include "src/agent/launch_config.h"
 #include "src/agent/rating.h"
 #include "src/base/half.h"
 #include "src/base/settings.h"
@@ -31,19 +32,9 @@ struct workspace queue_workspace(const struct queue *queue) {
 /* Only kernels, on streams that do not wait for each other. */
 void queue_submit(struct queue *queue, const struct step *step) {
     struct launch launch = step->launch;
-    struct launch_shape shape = *kernel_shape(launch.kernel, capacity.family->id);
-    CUlaunchAttribute cluster = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                 .value.clusterDim = {launch.grid[0], 1, 1}};
-    CUlaunchConfig config = {.gridDimX = launch.grid[0],
-                             .gridDimY = launch.grid[1],
-                             .gridDimZ = 1,
-                             .blockDimX = (unsigned)shape.threads,
-                             .blockDimY = 1,
-                             .blockDimZ = 1,
-                             .sharedMemBytes = (unsigned)shape.shared_bytes,
-                             .hStream = queue->streams[step->stream],
-                             .attrs = &cluster,
-                             .numAttrs = shape.blocks == BLOCKS_IN_CLUSTER};
+    CUlaunchAttribute attribute;
+    CUlaunchConfig config = launch_config(&launch, kernel_shape(launch.kernel, capacity.family->id),
+                                          queue->streams[step->stream], &attribute);
     CHECK(!cuLaunchKernelEx(&config, queue->kernels[launch.kernel], (void *[]){launch.args}, NULL));
     queue->submitted[step->stream]++;
 }

@@ -1,5 +1,6 @@
 // Defines the kernels that both families have. The file that includes this has chosen
-// SingleMath, DoubleMath, HalfMath and BFloatMath, and defined MULTIPLY_KERNEL.
+// SingleMath, DoubleMath, HalfMath and BFloatMath, and defined MULTIPLY_KERNEL and
+// await_earlier_kernels.
 #pragma once
 
 #include "move/copy.cuh"
@@ -10,6 +11,7 @@
 #define KERNEL(name, Args, Blocks, ...)                                                            \
     extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, Blocks)                            \
         name(const __grid_constant__ Args args) {                                                  \
+        await_earlier_kernels();                                                                   \
         __VA_ARGS__(args);                                                                         \
     }
 

@@ -25,6 +25,9 @@ constexpr int kBlocksPerSm = Math::kThreads == SMALL_THREADS
         multiply_portable<Math, Out>(args);                                                        \
     }
 
+// None of these is launched early.
+DEVICE void await_earlier_kernels() {}
+
 #include "entry_points.cuh"
 
 #define MULTIPLY_AND_UPDATE(suffix, Math, Out)                                                     \

@@ -112,6 +112,11 @@ DEVICE int opaque(int x) {
     return x;
 }
 
+// A kernel that is launched early must call this before it touches global memory.
+DEVICE void await_earlier_kernels() {
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+
 DEVICE int multiprocessor() {
     int number;
     asm volatile("mov.u32 %0, %%smid;" : "=r"(number));

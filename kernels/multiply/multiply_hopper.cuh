@@ -17,6 +17,7 @@ DEVICE void multiply_hopper(const multiply_args &args) {
     constexpr bool kLarge = StageRing<Math>::kLarge, kTickets = kLarge && Math::kUpdates;
     if (threadIdx.x == 0)
         ring.init();
+    await_earlier_kernels();
     if (kTickets && threadIdx.x / 32 == 1)
         choose_worker(args, ring.tickets.worker);
     if (Math::kCluster > 1)

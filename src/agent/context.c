@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "images.h"
+#include "launch_config.h"
 #include "src/base/thread.h"
 #include "survey.h"
 
@@ -42,20 +43,8 @@ const struct launch_shape *context_shape(enum kernel kernel) {
 
 CUresult context_launch(struct launch *launch, CUstream stream) {
     const struct launch_shape *shape = context_shape(launch->kernel);
-    CUlaunchAttribute attribute = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    if (shape->blocks == BLOCKS_IN_CLUSTER)
-        attribute = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                        .value.clusterDim = {launch->grid[0], 1, 1}};
-    CUlaunchConfig config = {.gridDimX = launch->grid[0],
-                             .gridDimY = launch->grid[1],
-                             .gridDimZ = 1,
-                             .blockDimX = (unsigned)shape->threads,
-                             .blockDimY = 1,
-                             .blockDimZ = 1,
-                             .sharedMemBytes = (unsigned)shape->shared_bytes,
-                             .hStream = stream,
-                             .attrs = &attribute,
-                             .numAttrs = shape->blocks != BLOCKS_APART};
+    CUlaunchAttribute attribute;
+    CUlaunchConfig config = launch_config(launch, shape, stream, &attribute);
     return driver.cuLaunchKernelEx(&config, functions[launch->kernel], (void *[]){launch->args},
                                    NULL);
 }

@@ -27,7 +27,9 @@ struct multiply_shape {
     int blocks_per_sm; /* blocks that it takes to keep a multiprocessor busy */
     int packed_size, sum_size; /* bytes of a real element */
     int tile_cost;             /* the depth that takes as long as writing out a tile */
-    int efficiency;            /* sustained speed, in percent of the FP32 (or FP64) units' peak */
+    int update_cost; /* and the depth that an update loses once, as all its blocks read C together
+                      */
+    int efficiency;  /* sustained speed, in percent of the FP32 (or FP64) units' peak */
 };
 
 static inline int64_t tile_area(const struct multiply_shape *shape) {

@@ -4,6 +4,7 @@
 
 /* clang-format off */
 #define APART(threads, shared_bytes) {threads, shared_bytes, BLOCKS_APART}
+#define EARLY(threads, shared_bytes) {threads, shared_bytes, BLOCKS_APART, .early = true}
 #define IN_CLUSTER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_IN_CLUSTER}
 #define TOGETHER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_TOGETHER}
 #define TENSOR(threads) {threads, 0, BLOCKS_APART, true}

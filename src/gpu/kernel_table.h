@@ -38,6 +38,7 @@ struct launch_shape {
     int shared_bytes;
     enum blocks blocks;
     bool needs_fp64_tensor;
+    bool early; /* EARLY is APART, for a kernel that may start before the one ahead has ended */
 };
 
 struct kernel_row {

@@ -46,7 +46,8 @@ static int64_t fit(const struct gpu_capacity *capacity, const struct multiply_ar
     tiling->blocks = (shape->persistent ? min64(work, width) : work) * shape->cluster;
     if (args->spares.count)
         tiling->blocks = width + args->spares.count;
-    return (time_of(capacity, shape, 0, waves, args->depth) + tail_time) * area / shape->efficiency;
+    int64_t time = time_of(capacity, shape, 0, waves, args->depth) + tail_time;
+    return (time + (args->c ? shape->update_cost : 0)) * area / shape->efficiency;
 }
 
 struct tiling choose_tiling(const struct gpu_capacity *capacity, enum element_type type,
