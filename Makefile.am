@@ -3,10 +3,10 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE $(CUDA_CPPFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers
-NVCC_WARNINGS = -Xptxas -warn-spills,-warn-lmem-usage
+NVCC_SPILL_WARNINGS = -Xptxas -warn-spills,-warn-lmem-usage
 if WERROR
 WARNINGS += -Werror
-NVCC_WARNINGS += -Werror all-warnings -Xptxas -Werror
+NVCC_WARNINGS = -Werror all-warnings -Xptxas -Werror
 endif
 
 # Without contraction, a merge gives the same bits whatever -march the library was built for.
@@ -20,15 +20,18 @@ EXTRA_DIST = bootstrap CHANGELOG.md LICENSE README.md docs
 include kernels/local.am
 include kernels/lapack/local.am
 include kernels/eigen/local.am
-images = $(multiply_images) $(lapack_images) $(eigen_images)
+include kernels/band/local.am
+images = $(multiply_images) $(lapack_images) $(eigen_images) $(band_images)
 
 # Code for sm_90a runs on Hopper alone, so it has images of its own, which are empty if it is not
 # wanted. No image is compressed: the driver then reads only its own GPU's part.
+# The band kernels fill their registers with a matrix, and may spill a few words.
 SUFFIXES = .cu .fatbin
 .cu.fatbin:
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	case $@ in *hopper*) set -- $(HOPPER_TARGETS) ;; *) set -- $(PORTABLE_TARGETS) ;; esac && \
 	if test $$# = 0; then : >$@; else $(NVCC) -std=c++17 -fatbin --threads 0 -I$(srcdir)/kernels \
+	    `case $@ in *band*) ;; *) echo $(NVCC_SPILL_WARNINGS) ;; esac` \
 	    $(NVCC_WARNINGS) $(NVCCFLAGS) -o $@ $< "$$@"; fi
 DISTCLEANFILES = cuda-archs
 

@@ -11,6 +11,8 @@ EMBED(portable_image, "kernels/portable.fatbin");
 EMBED(hopper_image, "kernels/hopper.fatbin");
 EMBED(portable_lapack_image, "kernels/lapack/portable.fatbin");
 EMBED(hopper_lapack_image, "kernels/lapack/hopper.fatbin");
+EMBED(portable_band_image, "kernels/band/portable.fatbin");
+EMBED(hopper_band_image, "kernels/band/hopper.fatbin");
 EMBED(eigen_image, "kernels/eigen/portable.fatbin");
 
 static const struct {
@@ -18,6 +20,7 @@ static const struct {
 } images[IMAGE_COUNT] = {
     [IMAGE_MULTIPLY] = {portable_image, hopper_image},
     [IMAGE_LAPACK] = {portable_lapack_image, hopper_lapack_image},
+    [IMAGE_BAND] = {portable_band_image, hopper_band_image},
     [IMAGE_EIGEN] = {eigen_image, eigen_image},
 };
 

@@ -1,28 +1,45 @@
 /* A = Q * T * Q^H with T real and tridiagonal, or A = Q * B * P^H with B real and upper bidiagonal.
- */
+ * A large A gets there in two stages, by way of a band. */
 #ifndef GPUBLAS_EIGEN_REDUCTION_H
 #define GPUBLAS_EIGEN_REDUCTION_H
 
-#include "src/lapack/householder.h"
+#include "chase.h"
+#include "direct.h"
 
 struct reduction {
-    bool is_hermitian;   /* then A is a lower triangle, with zeros above it */
-    struct matrix a;     /* it has no more columns than rows, and must have been normalised */
-    struct matrix bands; /* doubles: the diagonal, and the one beside it with a zero at its end */
-    struct matrix right, tau, panels, sums;
-    device_address dots, shares;
+    struct reduced matrices; /* A must have been normalised */
+    bool by_band;
+    union {
+        struct direct_work direct;
+        struct {
+            struct band_work band;
+            struct chase chase;
+        };
+    };
 };
 
+/* It does not depend on whether vectors are wanted, so that the values do not. */
+bool reduces_by_band(const struct kernel_family *family, enum element_type type, int64_t cols,
+                     bool is_hermitian);
+
+/* For a matrix like A, Hermitian or general, and the vectors of the sides that are wanted. */
 struct reduction arena_reduction(struct arena *arena, const struct gpu_capacity *capacity,
-                                 enum element_type type, int64_t rows, int64_t cols,
-                                 bool is_hermitian);
+                                 struct matrix a, const bool wanted[2]);
 
 /* Must come before A is written. A Hermitian A becomes zero. */
 void reduction_clear(struct matrix_stream *stream, const struct reduction *reduction);
 
-void reduction_run(struct matrix_stream *stream, const struct reduction *reduction);
+/* All that `beside` is given ends before the last step of `run`. */
+void reduction_run(struct matrix_stream *run, struct matrix_stream *beside,
+                   const struct reduction *reduction);
 
-/* Of Q or P. They act on the last rows, and leave the first alone if they have one fewer. */
+/* Of Q or P, or of their first stage. They act on the last rows, as many as they have. */
 struct reflectors reduction_reflectors(const struct reduction *reduction, int side);
+
+/* Makes the real vectors of T or B into those that these reflectors apply to. X has A's type. If
+ * there is a band, X is neither transposed nor the top of a taller matrix. */
+void reduction_take_vectors(struct matrix_stream *stream, const struct reduction *reduction,
+                            int side, struct matrix vectors, device_address divisors,
+                            struct matrix x);
 
 #endif

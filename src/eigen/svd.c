@@ -17,6 +17,7 @@ struct svd_task {
     struct transform q, reductions[2];
     struct tree tree;
     struct matrix vectors[2]; /* empty if they are not wanted */
+    struct matrix chased;     /* where a side's vectors undergo the chase, if there is one */
     struct matrix b, y;       /* of least squares */
 };
 
@@ -42,18 +43,18 @@ static struct matrix host_vectors(const struct svd_task *self, int side) {
                           : adjoint(host_matrix(call->type, data, count, size, ld));
 }
 
-static void allocate_results(struct svd_task *self, struct arena *arena) {
+static void allocate_results(struct svd_task *self, struct arena *arena, const bool wanted[2]) {
     const struct lapack_call *call = call_of(self);
     int64_t m = self->tall.rows, n = self->tall.cols;
-    bool wanted[2];
     for (int side = LEFT; side <= RIGHT; side++) {
         self->vectors[side] = call->nrhs ? arena_matrix(arena, call->type, n, n)
                                          : arena_like(arena, host_vectors(self, side));
-        wanted[side] = !is_empty(self->vectors[side]);
         self->reductions[side] =
             arena_transform(arena, &self->base, reduction_reflectors(&self->reduction, side));
     }
-    self->tree = arena_tree(arena, call->type, self->reduction.bands, true, wanted);
+    self->tree = arena_tree(arena, call->type, self->reduction.matrices.bands, true, wanted);
+    if (self->reduction.by_band && (wanted[LEFT] || wanted[RIGHT]))
+        self->chased = arena_matrix(arena, call->type, n, n);
     self->b = arena_matrix(arena, call->type, m, call->nrhs);
     self->y = arena_matrix(arena, call->type, n, call->nrhs);
 }
@@ -65,16 +66,19 @@ static void allocate(struct svd_task *self, struct arena *arena) {
     self->is_wide = call->m < call->n;
     self->has_qr = starts_with_qr(m, n);
     eigen_allocate(task, arena, m, n, max64(max64(n, call->nrhs), host_vectors(self, LEFT).cols));
-    self->reduction =
-        arena_reduction(arena, &task->capacity, call->type, self->has_qr ? n : m, n, false);
-    self->tall = self->reduction.a;
+    bool wanted[2];
+    for (int side = LEFT; side <= RIGHT; side++)
+        wanted[side] = call->nrhs || !is_empty(host_vectors(self, side));
+    struct matrix reduced = {.rows = self->has_qr ? n : m, .cols = n, .type = call->type};
+    self->reduction = arena_reduction(arena, &task->capacity, reduced, wanted);
+    self->tall = self->reduction.matrices.a;
     if (self->has_qr) {
         self->tall = arena_matrix(arena, call->type, m, n);
         device_address tau = arena_bytes(arena, n * element_bytes(call->type));
         self->q = arena_transform(arena, task, (struct reflectors){self->tall, tau});
     }
     self->given = self->is_wide ? arena_like(arena, host_a(call)) : self->tall;
-    allocate_results(self, arena);
+    allocate_results(self, arena, wanted);
 }
 
 static int64_t plan(struct task *task, struct gpu_capacity capacity) {
@@ -98,12 +102,12 @@ static double load(struct svd_task *self) {
 
 static void decompose(struct svd_task *self) {
     struct eigen_task *task = &self->base;
-    struct matrix r = self->reduction.a;
+    struct matrix r = self->reduction.matrices.a;
     if (self->has_qr) {
         householder_factor(&task->run, &task->applying, self->tall, self->q.q.tau);
         matrix_copy(&task->run, upper_of(rows_of(self->tall, up_to(r.rows))), r);
     }
-    reduction_run(&task->run, &self->reduction);
+    reduction_run(&task->run, &task->urgent, &self->reduction);
     for (int side = RIGHT; side >= LEFT; side--)
         if (!is_empty(self->vectors[side]))
             transform_prepare(task, &self->reductions[side]);
@@ -112,7 +116,7 @@ static void decompose(struct svd_task *self) {
     tree_solve(&task->run, &self->tree);
 }
 
-/* From the bidiagonal matrix's basis to A's, or with the adjoint the other way. */
+/* From the bidiagonal matrix's or the band's basis to A's, or with the adjoint the other way. */
 static void change_basis(struct svd_task *self, int side, enum reflection how, struct matrix c) {
     struct eigen_task *task = &self->base;
     bool by_qr = side == LEFT && self->has_qr;
@@ -124,13 +128,17 @@ static void change_basis(struct svd_task *self, int side, enum reflection how, s
         transform_apply(task, &self->q, how, c);
 }
 
-/* The bidiagonal matrix's first `count` vectors, in the corner of an identity. */
+/* The first `count` vectors of the bidiagonal matrix or the band, in the corner of an identity. */
 static struct matrix place_vectors(struct svd_task *self, int side, int64_t count,
                                    device_address divisors) {
     struct matrix_stream *run = &self->base.run;
     struct matrix corner = block_of(self->vectors[side], up_to(self->tall.cols), up_to(count));
     matrix_fill(run, 1, 0, self->vectors[side]);
-    numbers_convert(run, 1, tree_vectors(run, &self->tree, side, up_to(count)), divisors, corner);
+    struct matrix x = self->reduction.by_band ? cols_of(self->chased, up_to(count)) : corner;
+    reduction_take_vectors(run, &self->reduction, side,
+                           tree_vectors(run, &self->tree, side, up_to(count)), divisors, x);
+    if (self->reduction.by_band)
+        matrix_copy(run, x, corner);
     return corner;
 }
 

@@ -23,10 +23,11 @@ static void allocate(struct symmetric_task *self, struct arena *arena) {
     bool vectors = call->spectrum.jobs[LEFT];
     eigen_allocate(task, arena, call->n, call->n, call->n);
     self->x = arena_matrix(arena, call->type, call->n, call->n);
-    self->reduction = arena_reduction(arena, &task->capacity, call->type, call->n, call->n, true);
+    self->reduction =
+        arena_reduction(arena, &task->capacity, hermitian(self->x), (bool[]){vectors, false});
     self->q = arena_transform(arena, task, reduction_reflectors(&self->reduction, LEFT));
-    self->tree =
-        arena_tree(arena, call->type, self->reduction.bands, false, (bool[]){[RIGHT] = vectors});
+    self->tree = arena_tree(arena, call->type, self->reduction.matrices.bands, false,
+                            (bool[]){[RIGHT] = vectors});
     if (vectors && call->spectrum.problem == 3)
         self->l_times_x = arena_like(arena, self->x);
 }
@@ -61,7 +62,7 @@ static enum reason factor_b(struct symmetric_task *self, struct arena *arena, st
     struct eigen_task *task = &self->base;
     struct factor *b = &self->cholesky;
     factor_start(b, arena, queue);
-    if (!eigen_keep(task, b->host, self->reduction.a, (struct mark){0}))
+    if (!eigen_keep(task, b->host, self->reduction.matrices.a, (struct mark){0}))
         return REASON_MEMORY;
     factor_submit(b);
     const struct lapack_call *call = task->head.call;
@@ -79,7 +80,7 @@ static struct matrix l_of(const struct symmetric_task *self) {
 /* X = inverse(L) * A * inverse(L^H), or L^H * A * L. Returns it as a triangle. */
 static struct matrix make_standard(struct symmetric_task *self, struct matrix given) {
     struct matrix_stream *run = &self->base.run;
-    struct matrix l = l_of(self), a = self->reduction.a;
+    struct matrix l = l_of(self), a = self->reduction.matrices.a;
     if (self->base.head.call->spectrum.problem == 1) {
         matrix_copy(run, given, a);
         matrix_solve_left(run, 1, l, a);
@@ -120,9 +121,8 @@ static void send_vectors(struct symmetric_task *self, struct range wanted) {
     struct matrix host = s->jobs[LEFT] == VECTORS_OVER_A
                              ? host_a(call)
                              : host_matrix(x.type, s->vectors[LEFT], x.rows, x.cols, s->ld[LEFT]);
-    if (x.type != real_type(x.type))
-        matrix_fill(&task->run, 0, 0, x);
-    numbers_convert(&task->run, 1, tree_vectors(&task->run, &self->tree, RIGHT, wanted), 0, x);
+    reduction_take_vectors(&task->run, &self->reduction, LEFT,
+                           tree_vectors(&task->run, &self->tree, RIGHT, wanted), 0, x);
 
     for (struct range left = up_to(x.cols), cols; next_piece(&left, eigen_slab(x), false, &cols);) {
         struct matrix slab = cols_of(x, cols);
@@ -168,13 +168,13 @@ static enum reason run(struct task *base, struct queue *queue) {
     }
     reduction_clear(&task->run, &self->reduction);
     matrix_follow(&task->run, &task->up);
-    matrix_copy(&task->run, given, lower_of(self->reduction.a));
-    double factor = eigen_normalise(task, self->reduction.a);
+    matrix_copy(&task->run, given, lower_of(self->reduction.matrices.a));
+    double factor = eigen_normalise(task, self->reduction.matrices.a);
     if (factor == 0)
         return REASON_VALUES;
 
     struct mark loaded = matrix_mark(&task->run);
-    reduction_run(&task->run, &self->reduction);
+    reduction_run(&task->run, &task->urgent, &self->reduction);
     if (s->jobs[LEFT])
         transform_prepare(task, &self->q);
     tree_solve(&task->run, &self->tree);

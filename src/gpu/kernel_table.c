@@ -7,7 +7,9 @@
 #define EARLY(threads, shared_bytes) {threads, shared_bytes, BLOCKS_APART, .early = true}
 #define IN_CLUSTER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_IN_CLUSTER}
 #define TOGETHER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_TOGETHER}
-#define TENSOR(threads) {threads, 0, BLOCKS_APART, true}
+#define TENSOR_APART(threads, shared_bytes) {threads, shared_bytes, BLOCKS_APART, true}
+#define TENSOR_TOGETHER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_TOGETHER, true}
+#define TENSOR(threads) TENSOR_APART(threads, 0)
 #define ABSENT {0}
 /* clang-format on */
 
@@ -25,10 +27,14 @@ const struct kernel_row kernel_table[KERNEL_COUNT] = {
 #undef IMAGE
 #define IMAGE IMAGE_EIGEN
 #include "kernels/eigen/kernels.def"
+#undef IMAGE
+#define IMAGE IMAGE_BAND
+#include "kernels/band/kernels.def"
 };
 
 #undef KERNEL
 #define KERNEL(name, args, ...) _Static_assert(sizeof(struct args) <= MOST_ARGS_BYTES, #name);
+#include "kernels/band/kernels.def"
 #include "kernels/eigen/kernels.def"
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"

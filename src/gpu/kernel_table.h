@@ -4,11 +4,13 @@
 
 #include <stdbool.h>
 
+#include "kernels/band/args.h"
 #include "kernels/eigen/args.h"
 #include "kernels/lapack/args.h"
 
 enum kernel {
 #define KERNEL(name, ...) KERNEL_##name,
+#include "kernels/band/kernels.def"
 #include "kernels/eigen/kernels.def"
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"
@@ -21,7 +23,7 @@ enum kernel {
 enum family_id { FAMILY_PORTABLE, FAMILY_TENSOR, FAMILY_HOPPER, FAMILY_COUNT };
 
 /* Each kernels.def has an image of its own in each family, but they share the last. */
-enum image { IMAGE_MULTIPLY, IMAGE_LAPACK, IMAGE_EIGEN, IMAGE_COUNT };
+enum image { IMAGE_MULTIPLY, IMAGE_LAPACK, IMAGE_BAND, IMAGE_EIGEN, IMAGE_COUNT };
 
 /* Blocks may wait for each other only if they are sure to run at the same time. */
 enum blocks {
@@ -32,7 +34,8 @@ enum blocks {
 
 enum { MOST_CLUSTER_BLOCKS = 16, MOST_ARGS_BYTES = 256 };
 
-/* A row writes APART, IN_CLUSTER or TOGETHER(threads, shared bytes), TENSOR(threads) or ABSENT. */
+/* A row writes APART, IN_CLUSTER or TOGETHER(threads, shared bytes), or ABSENT. One that needs
+ * FP64 tensor cores writes TENSOR(threads), or puts TENSOR_ before APART or TOGETHER. */
 struct launch_shape {
     int threads; /* zero if the family lacks the kernel */
     int shared_bytes;

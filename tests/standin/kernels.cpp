@@ -2,9 +2,11 @@
 #include "builtins.h"
 
 // Weak, because the portable family lacks some of them.
+#include "kernels/band/args.h"
 #include "kernels/eigen/args.h"
 #include "kernels/lapack/args.h"
 #define KERNEL(name, Args, ...) extern "C" __attribute__((weak)) void name(Args);
+#include "kernels/band/kernels.def"
 #include "kernels/eigen/kernels.def"
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"
@@ -30,6 +32,7 @@ VECTORISE(double, SMALL_TILE, 4)
 #include "kernels/lapack/portable.cu" // NOLINT(bugprone-suspicious-include)
 #include "kernels/portable.cu"        // NOLINT(bugprone-suspicious-include)
 
+#include "kernels/band/tensor_entry_points.cuh"
 #include "kernels/multiply/tensor_entry_points.cuh"
 
 #undef KERNEL
@@ -40,6 +43,7 @@ VECTORISE(double, SMALL_TILE, 4)
      sizeof(Args)},
 
 const kernel standin_kernels[] = {
+#include "kernels/band/kernels.def"
 #include "kernels/eigen/kernels.def"
 #include "kernels/lapack/kernels.def"
 #include "kernels/multiply/kernels.def"
