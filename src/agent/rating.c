@@ -42,5 +42,6 @@ struct gpu_speed rate_gpu(const struct gpu_facts *facts, enum family_id best) {
         .link = pci_link_rate(facts->pci_folder, facts->capability),
         .memory_rate = memory_rate > 0 ? memory_rate : 1e9 * LEAST_READ_RATE_GB * count,
         .plain_tensor_rate = family == FAMILY_TENSOR && facts->capability != 80,
+        .lacks_bfloat = facts->capability < 80,
     };
 }

@@ -17,6 +17,7 @@ static void ratings_follow_datasheets(void) {
         puts(machine->facts.name);
         CHECK(is_within(multiply_rate(&gpu, TYPE_S), 0.6, machine->peak[0]));
         CHECK(is_within(multiply_rate(&gpu, TYPE_D), 0.4, machine->peak[1]));
+        CHECK((multiply_rate(&gpu, TYPE_SB) > machine->peak[0]) == (machine != &machines[T4]));
         CHECK(is_within(gpu.link, 0.4, machine->link));
         CHECK((gpu.family == &portable_family) == (machine->peak[1] < machine->peak[0] / 4));
     }
