@@ -13,13 +13,14 @@ enum { SPINS = 4000, SPINS_PER_YIELD = 16, IDLE_SECONDS = 2 };
 
 static atomic_uint alarm_bell;
 static atomic_int alive, awake, allowed;
+static atomic_bool relieved;
 static _Atomic uint64_t numbers_taken = 1;
 static do_some *_Atomic works[WORK_COUNT];
 
 /* Two, and each of those wakes two more, so that no thread pays for waking them all. */
 static void wake_two(void) {
     int now = awake;
-    if (now < allowed && now < alive)
+    if (now < allowed && now < alive && !relieved)
         thread_wake(&alarm_bell, now + 1 < allowed ? 2 : 1);
 }
 
@@ -38,12 +39,12 @@ static bool do_any(int number) {
     return did;
 }
 
-/* A CPU BLAS's threads spin for a while after each call. No CPU looks idle then, so several of
- * ours wake on the same one, and without yielding they would hold each other up. */
-static void work_while_there_is_some(void) {
+/* If no CPU looks idle, several threads wake on the same one, and without yielding they would hold
+ * each other up. */
+static void work_while_there_is_some(bool stands_in) {
     int number = take_number();
     wake_two();
-    for (int idle = 1; idle < SPINS; idle++) {
+    for (unsigned idle = 1; relieved == stands_in && (stands_in || idle < SPINS); idle++) {
         if (do_any(number))
             idle = 0;
         else if (idle % SPINS_PER_YIELD == 0)
@@ -54,13 +55,25 @@ static void work_while_there_is_some(void) {
     numbers_taken &= ~((uint64_t)1 << number) | 1;
 }
 
+int copy_threads_awake(void) {
+    return awake;
+}
+
+void copy_threads_relieve(bool is_relieved) {
+    relieved = is_relieved;
+}
+
+void copy_threads_stand_in(void) {
+    work_while_there_is_some(true);
+}
+
 static void *live(void *unused) {
     (void)unused;
     host_enter_default_float_state();
     unsigned seen;
     do {
         if (++awake <= allowed)
-            work_while_there_is_some();
+            work_while_there_is_some(false);
         seen = alarm_bell;
         awake--;
     } while (thread_sleep_on(&alarm_bell, seen, IDLE_SECONDS));
@@ -85,7 +98,7 @@ void copy_threads_call(struct copiers copiers, enum copy_work kind, do_some *wor
     if (allowed != copiers.threads - 1)
         allowed = copiers.threads - 1;
     wake_two();
-    for (int started = 0; started < 2 && alive < copiers.threads - 1; started++) {
+    for (int started = 0; started < 2 && alive < copiers.threads - 1 && !relieved; started++) {
         sigset_t mask = thread_block_signals();
         pthread_once(&watching, watch_for_forks);
         if (++alive >= copiers.threads || !thread_start(live, NULL, "gpublas-copy", copiers.cpus))

@@ -21,4 +21,10 @@ typedef bool do_some(int number);
  * does whatever nobody else does. */
 void copy_threads_call(struct copiers copiers, enum copy_work kind, do_some *work);
 
+int copy_threads_awake(void);
+
+/* While relieved, they sleep, and threads from elsewhere stand in. These return when that ends. */
+void copy_threads_relieve(bool is_relieved);
+void copy_threads_stand_in(void);
+
 #endif

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "cpus.h"
+#include "loan.h"
 #include "src/base/host.h"
 #include "src/base/log.h"
 #include "src/base/report.h"
@@ -64,6 +65,7 @@ struct attempt {
     struct cpu_speed cpu;
     double cpu_seconds; /* the time to beat; infinite if the GPU is forced */
     struct seat *seat;
+    struct loan loan;
     int cancel_state;
     struct outcome outcome;
 };
@@ -117,8 +119,10 @@ static struct outcome carry_out(struct attempt *attempt) {
         reason = reserve(attempt, &queue);
     if (queue) {
         trace_begin(task->name);
+        loan_begin(&attempt->loan, task->blas, &attempt->cpu);
         reason = task->kind->run(task, queue);
         progress = queue_drain(queue);
+        loan_end(&attempt->loan);
         trace_end();
     }
     if (progress.failed)
@@ -136,6 +140,7 @@ static void abandon(void *given) {
     struct attempt *attempt = given;
     if (attempt->seat)
         gpu_abandon(attempt->seat);
+    loan_end(&attempt->loan);
     pthread_setcancelstate(attempt->cancel_state, NULL);
 }
 

@@ -37,7 +37,8 @@ struct task_kind {
     int64_t (*plan)(struct task *task, struct gpu_capacity capacity);
 
     /* Submits the steps. Returns REASON_NONE, or why it declines, having written nothing of the
-     * caller's. It may be left by a longjmp, so it holds no lock. */
+     * caller's. It may be left by a longjmp, so it holds no lock. It must not compute with the CPU's
+     * BLAS, whose threads may be on loan. */
     enum reason (*run)(struct task *task, struct queue *queue);
 
     /* Follows every `run`, when the GPU has been let go, and does on the CPU what is left. Returns

@@ -1,0 +1,21 @@
+/* A CPU BLAS's threads spin for up to a tenth of a second after each call. A copy thread that
+ * shares a CPU with one is stopped for milliseconds at a time, and the whole call waits. So while
+ * they spin, they are borrowed to do the copying. */
+#ifndef GPUBLAS_LOAN_H
+#define GPUBLAS_LOAN_H
+
+#include "task.h"
+
+struct loan {
+    bool is_open;
+    void (*end_region)(void); /* of OpenMP, which only the thread that began it can end */
+};
+
+/* Borrows nothing unless that is safe and of use. Until the end, the caller must leave the CPU
+ * BLAS alone. */
+void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu);
+
+/* Also for a loan that is all zeros, and after a longjmp. */
+void loan_end(struct loan *loan);
+
+#endif
