@@ -17,8 +17,8 @@
 #define SLEEP_SECONDS 1.0 /* matters only if a caller has scribbled on the doorbell */
 
 /* A CPU BLAS's threads spin on every other core after each call, and a yield to one of them costs a
- * time slice. A thread that naps gets its core back at once. Among many callers the rivals are
- * those callers, which yield in turn. */
+ * time slice. So may a yield to one of many callers. A thread that naps gets its core back at
+ * once. */
 #define LONG_YIELD_SECONDS 1e-3
 #define NO_YIELD_SECONDS 0.25
 enum { MANY_CALLS = 4, TIMER_SLACK_NS = 5000 };
@@ -53,8 +53,8 @@ static enum turn go_round(int *calls) {
 static bool spin(double last_work, int calls) {
     static double yields_from;
     double now = clock_seconds();
-    if (now - last_work >= (calls ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS) ||
-        (now < yields_from && calls < MANY_CALLS))
+    if (now - last_work >= (calls ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS) || now < yields_from ||
+        calls >= MANY_CALLS)
         return false;
     sched_yield();
     if (clock_seconds() - now > LONG_YIELD_SECONDS)

@@ -55,7 +55,8 @@ static inline const struct kernel_family *family_of(enum family_id id) {
 struct gpu_capacity {
     const struct kernel_family *family;
     int multiprocessors;
-    int64_t memory; /* most device memory to use */
+    int64_t memory;  /* most device memory to use */
+    bool one_copier; /* the caller makes all the host's copies itself */
 };
 
 /* A slice of a GPU may lack room for the largest cluster. */

@@ -100,6 +100,7 @@ static struct cost gpu_cost(const struct product *product, const struct cpu_spee
 double model_gpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu,
                          const struct gpu_speed *gpu, int64_t memory) {
     struct gpu_capacity capacity = model_capacity(gpu, memory);
+    capacity.one_copier = cpu->copy_threads == 1;
     struct cost total = {CALL_SECONDS + (cpu->copy_threads > 1 ? WAKE_SECONDS : 0), ISSUE_SECONDS};
     for (const struct product_group *group = batch->groups; group < batch->groups + batch->count;
          group++) {

@@ -7,6 +7,10 @@
 #define LARGEST_PANEL_BYTES (64 * MIB / SCALE_DOWN)
 #define LEAST_PIECE_BYTES (512 * KIB / SCALE_DOWN)
 
+/* One thread's copies take so much longer than the rest of a call that overlap gains little. And
+ * such callers come in crowds, which wait for the agent's driver calls. */
+#define LEAST_LONE_PANEL_BYTES (16 * MIB / SCALE_DOWN)
+
 /* Host copies slow down on contiguous runs shorter than this. */
 #define RUN_BYTES (4 * KIB / SCALE_DOWN)
 
@@ -37,8 +41,8 @@ static int64_t panel_traffic(const struct product *product, const struct gpu_cap
     double share = ((m + n) * (double)product->depth + m * n) *
                    (double)type_sizes[product->c.type].input / PANELS;
     int64_t bytes = share < 0x1p62 ? (int64_t)share : INT64_MAX;
-    return min64(clamp64(bytes, LEAST_PANEL_BYTES, LARGEST_PANEL_BYTES),
-                 capacity->memory / RING_SHARE);
+    int64_t least = capacity->one_copier ? LEAST_LONE_PANEL_BYTES : LEAST_PANEL_BYTES;
+    return min64(clamp64(bytes, least, LARGEST_PANEL_BYTES), capacity->memory / RING_SHARE);
 }
 
 static int64_t panel_rows(const struct product *product, const struct gpu_capacity *capacity,
@@ -93,8 +97,8 @@ static void complete(const struct product *product, const struct gpu_capacity *c
         plan->strip_bytes = plan->panel[side] * plan->block[!side] * element;
         panel_bytes = max64(panel_bytes, plan->strip_bytes);
     }
-    plan->least_strip_area =
-        min64(capacity_width(capacity, shape) * tile_area(shape) * 7 / 8, area / LEAST_STRIPS);
+    plan->least_strip_area = min64(capacity_width(capacity, shape) * tile_area(shape) * 7 / 8,
+                                   area / (capacity->one_copier ? 1 : LEAST_STRIPS));
     plan->piece_bytes = clamp64(traffic / 2, LEAST_PIECE_BYTES, LARGEST_PIECE_BYTES);
 
     int64_t tile_bytes = tile_area(shape) * shape->sum_size;
