@@ -18,15 +18,6 @@ enum {
     CBLAS_LEFT = 141
 };
 
-/* LLVM's and Intel's runtimes have GCC's entry points too. */
-static struct openmp openmp_of(void *library) {
-    struct found begin = symbol_in_library(library, NAMES("GOMP_parallel_start"));
-    struct openmp openmp = {begin.function,
-                            symbol_in_library(begin.library, NAMES("GOMP_parallel_end")).function,
-                            symbol_in_library(begin.library, NAMES("omp_in_parallel")).function};
-    return openmp.end && openmp.is_inside ? openmp : (struct openmp){0};
-}
-
 void blas_init(struct blas *blas, void *library) {
     const char *const *counters = NAMES(
         "openblas_get_num_threads", "openblas_get_num_threads64_", "scipy_openblas_get_num_threads",
@@ -34,8 +25,10 @@ void blas_init(struct blas *blas, void *library) {
         "bli_thread_get_num_threads", "omp_get_max_threads");
     *blas = (struct blas){library, (int (*)(void))symbol_in_library(library, counters).function};
     blas->is_mkl = symbol_in_library(library, NAMES("MKL_Get_Max_Threads")).function != NULL;
-    if (blas->count_threads)
-        blas->openmp = openmp_of(library);
+    blas->is_openblas = symbol_in_library(library, NAMES("gotoblas_init", "openblas_get_config",
+                                                         "scipy_openblas_get_config",
+                                                         "scipy_openblas_get_config64_"))
+                            .function != NULL;
 }
 
 void blas_forget_routines(struct blas *blas) {

@@ -7,12 +7,7 @@
 struct blas {
     void *library;              /* or NULL: then one is found when it is needed */
     int (*count_threads)(void); /* or NULL */
-    bool is_mkl;
-    struct openmp {
-        void (*begin)(void (*work)(void *), void *argument, unsigned threads);
-        void (*end)(void);
-        int (*is_inside)(void);
-    } openmp; /* zeros unless the library runs its threads with OpenMP */
+    bool is_mkl, is_openblas;
     struct {
         _Atomic(void *) fortran, cblas;
     } routines[3][TYPE_Z + 1]; /* gemm, trmm and trsm, by type */

@@ -9,6 +9,7 @@
 #include "cpus.h"
 #include "src/base/thread.h"
 #include "src/cpu/loader.h"
+#include "src/cpu/openmp.h"
 #include "src/cpu/pool.h"
 #include "src/gpu/copy_threads.h"
 
@@ -106,18 +107,22 @@ static void open_loan(struct loan *loan, int threads, int copy_threads) {
 }
 
 /* A region is opened only where the BLAS would have opened it, with as many threads: OpenMP would
- * end those that were left out, and a first region would make a later fork unsafe. */
+ * end those that were left out, and a first region would make a later fork unsafe. And a loan keeps
+ * a pool spinning, as only an OpenBLAS would have. */
 static void borrow(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
-    struct pool *pool;
-    if (blas->openmp.begin && !blas->openmp.is_inside()) {
+    struct openmp openmp = openmp_of(blas);
+    if (openmp.begin && !openmp.is_inside()) {
         open_loan(loan, cpu->threads, cpu->copy_threads);
-        blas->openmp.begin(serve, NULL, (unsigned)cpu->threads);
-        loan->end_region = blas->openmp.end;
-    } else if ((pool = pool_at_work(register_handlers)) && pool_size(pool) >= cpu->copy_threads) {
-        int threads = (int)min64(pool_size(pool), cpu->copy_threads + MOST_SLEEPERS);
-        open_loan(loan, threads, cpu->copy_threads);
-        pool_start(pool, threads - 1, serve);
-        is_from_pool = true;
+        openmp.begin(serve, NULL, (unsigned)cpu->threads);
+        loan->end_region = openmp.end;
+    } else if (!openmp.begin && blas->is_openblas) {
+        struct pool *pool = pool_at_work(register_handlers);
+        int threads = pool ? (int)min64(pool_size(pool), cpu->copy_threads + MOST_SLEEPERS) : 0;
+        if (threads >= cpu->copy_threads) {
+            open_loan(loan, threads, cpu->copy_threads);
+            pool_start(pool, threads - 1, serve);
+            is_from_pool = true;
+        }
     }
 }
 
