@@ -1,11 +1,13 @@
 #include "finite.h"
 
+#include <immintrin.h>
 #include <string.h>
 
 #include "host.h"
+#include "pages.h"
 #include "range.h"
 
-enum { LINE_BYTES = 64, PREFETCH_BYTES = 1024 };
+enum { LINE_BYTES = 64, PREFETCH_BYTES = 1024, LEAST_STREAM_BYTES = 1024 };
 
 typedef uint64_t words __attribute__((vector_size(LINE_BYTES / 2), aligned(1), may_alias));
 
@@ -62,6 +64,36 @@ __attribute__((target("avx2"))) static bool no_carries_avx2(char *copy, const ch
 bool copy_is_finite(void *to, const void *from, int64_t bytes, enum format format) {
     return host_vectors() >= VECTORS_AVX2 ? no_carries_avx2(to, from, bytes, exponents[format])
                                           : no_carries(to, from, bytes, exponents[format]);
+}
+
+__attribute__((target("avx2"))) static bool stream_lines(char *to, const char *from, int64_t bytes,
+                                                         int64_t ahead, uint64_t exponent) {
+    uint64_t one = exponent & ~(exponent << 1);
+    words sums = {0};
+    for (int64_t done = 0; done < bytes; done += LINE_BYTES) {
+        _mm_prefetch((const char *)((uintptr_t)from + (uintptr_t)(done + ahead)), _MM_HINT_T1);
+        words x = ((const words *)(from + done))[0], y = ((const words *)(from + done))[1];
+        sums |= ((x & exponent) + one) | ((y & exponent) + one);
+        _mm256_stream_si256((__m256i *)(to + done), (__m256i)x);
+        _mm256_stream_si256((__m256i *)(to + done) + 1, (__m256i)y);
+    }
+    return !((sums[0] | sums[1] | sums[2] | sums[3]) & (exponent + one));
+}
+
+/* The hardware's prefetching starts afresh on each page. */
+bool stream_is_finite(void *to, const void *from, int64_t bytes, int64_t pitch,
+                      enum format format) {
+    int64_t ahead = bytes > 4 * PAGE_BYTES ? PAGE_BYTES : pitch;
+    int64_t head = (int64_t)(-(uintptr_t)to % LINE_BYTES);
+    int64_t number = format == FORMAT_DOUBLE ? 8 : format == FORMAT_FLOAT ? 4 : 2;
+    if (bytes < LEAST_STREAM_BYTES || head % number || host_vectors() < VECTORS_AVX2)
+        return copy_is_finite(to, from, bytes, format);
+    int64_t tail = bytes - (bytes - head) % LINE_BYTES;
+    bool is_finite = copy_is_finite(to, from, head, format);
+    is_finite &= stream_lines((char *)to + head, (const char *)from + head, tail - head, ahead,
+                              exponents[format]);
+    return copy_is_finite((char *)to + tail, (const char *)from + tail, bytes - tail, format) &&
+           is_finite;
 }
 
 bool all_finite(const void *data, int64_t bytes, enum format format) {

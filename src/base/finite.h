@@ -57,6 +57,10 @@ unsigned special_values(const void *data, int64_t bytes, enum format format);
 /* memcpy and all_finite in one. */
 bool copy_is_finite(void *to, const void *from, int64_t bytes, enum format format);
 
+/* The same, without reading `to` into the cache first. Other threads and devices may see the copy
+ * only after an _mm_sfence. The next copy is likely to be from `pitch` bytes further on. */
+bool stream_is_finite(void *to, const void *from, int64_t bytes, int64_t pitch, enum format format);
+
 /* Of either sign, in every part. */
 bool is_zero_element(const void *element, enum element_type type);
 

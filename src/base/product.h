@@ -33,6 +33,7 @@ struct output {
     enum part part;
     bool hermitian; /* the diagonal is real, and a second term takes alpha's conjugate */
     bool drops_imaginary_alpha; /* the product was scaled by a complex alpha as by a real one */
+    bool bypasses_caches;
 };
 
 /* C = alpha * (sum over the terms of left * right^T) + beta * C.

@@ -80,8 +80,11 @@ static struct specials update(const struct output *c, char *to, const char *from
     enum format format = result_format(c->type, element_size);
     if (element_size != sizes->output)
         return update_halves(to, (const float *)from, count, c->beta);
+    int64_t bytes = count * element_size;
     if (is_zero(c->beta))
-        return (struct specials){!copy_is_finite(to, from, count * element_size, format)};
+        return (struct specials){c->bypasses_caches
+                                     ? !stream_is_finite(to, from, bytes, bytes, format)
+                                     : !copy_is_finite(to, from, bytes, format)};
     return (format == FORMAT_FLOAT ? update_floats : update_doubles)(to, from, count * sizes->parts,
                                                                      c->beta);
 }

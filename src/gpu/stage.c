@@ -12,8 +12,12 @@ static struct range stored_bytes(const struct transfer *transfer, int64_t column
 }
 
 static bool copy_run(const struct transfer *transfer, char *to, const char *from, int64_t bytes) {
+    enum format format = input_format(transfer->from.type);
+    if (transfer->from.bypasses_caches)
+        return stream_is_finite(to, from, bytes, transfer->from.pitch, format) ||
+               !transfer->from.finite_only;
     if (transfer->from.finite_only)
-        return copy_is_finite(to, from, bytes, input_format(transfer->from.type));
+        return copy_is_finite(to, from, bytes, format);
     memcpy(to, from, (size_t)bytes);
     return true;
 }

@@ -30,6 +30,7 @@ static void copy_chunk(struct copy *copy) {
         if (findings)
             copy->findings |= findings;
     }
+    _mm_sfence();
     trace_end();
     atomic_fetch_sub(&copy->unfinished, 1);
 }

@@ -51,6 +51,8 @@ struct transfer {
 
             char *copy; /* if not NULL, what is read is also kept here */
             int64_t copy_pitch;
+
+            bool bypasses_caches; /* the queue decides this, and C's */
         } from;
         struct {
             struct output c;

@@ -29,7 +29,7 @@ struct layout {
 struct plan {
     int64_t block[2], slab, panel[2];
     int64_t least_strip_area; /* in elements; less would leave much of the GPU idle */
-    int64_t strip_bytes, piece_bytes;
+    int64_t strip_bytes, piece_bytes, first_piece_bytes;
     struct layout layout;
 };
 

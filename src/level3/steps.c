@@ -30,8 +30,18 @@ static void ring_release(struct ring *ring, int64_t reader_steps) {
 }
 
 /* Columns per piece: equal shares, so that no transfer is a sliver. */
-static int64_t piece_columns(const struct writer *writer, int64_t pitch, int64_t columns) {
-    return ceil_div(columns, ceil_div(columns, max64(1, writer->plan->piece_bytes / pitch)));
+static int64_t piece_columns(int64_t bytes, int64_t pitch, int64_t columns) {
+    return ceil_div(columns, ceil_div(columns, max64(1, bytes / pitch)));
+}
+
+/* The link idles until the first piece is staged, and for some microseconds after each. So pieces
+ * grow as fast as the copy threads get ahead of it. */
+static int64_t next_upload_columns(struct writer *writer, int64_t pitch, int64_t columns) {
+    int64_t bytes =
+        clamp64(writer->uploaded / 2, writer->plan->first_piece_bytes, LARGEST_PIECE_BYTES);
+    columns = piece_columns(bytes, pitch, columns);
+    writer->uploaded += columns * pitch;
+    return columns;
 }
 
 struct raw_matrix upload(struct writer *writer, const struct operand *x, struct range rows,
@@ -39,10 +49,12 @@ struct raw_matrix upload(struct writer *writer, const struct operand *x, struct 
     int64_t element = sizes_of(writer)->input;
     int64_t width = length(x->transposed ? depth : rows) * element, pitch = round_up(width, 16);
     struct range rest = {0, length(x->transposed ? rows : depth)}, piece;
-    int64_t each = piece_columns(writer, pitch, rest.end);
     device_address raw = ring_take(writer, &writer->raw, REGION_RAW, pitch * rest.end);
     const char *corner = operand_at(x, element, rows.begin, depth.begin);
-    while (next_piece(&rest, each, false, &piece)) {
+    while (length(rest) > 0) {
+        piece = (struct range){rest.begin,
+                               rest.begin + next_upload_columns(writer, pitch, length(rest))};
+        rest.begin = piece.end;
         struct step step = {
             .stream = STREAM_UP,
             .after = {[STREAM_RUN] = writer->raw.free_after, [STREAM_DOWN] = writer->inputs_after},
@@ -138,7 +150,7 @@ struct device_matrix take_strip(struct writer *writer, const struct range part[2
 void download(struct writer *writer, const struct device_matrix *strip) {
     int64_t pitch = strip->ld * strip->element_size;
     struct range rest = strip->extent[RIGHT], part[2] = {strip->extent[LEFT]};
-    int64_t each = piece_columns(writer, pitch, length(rest));
+    int64_t each = piece_columns(writer->plan->piece_bytes, pitch, length(rest));
     while (next_piece(&rest, each, product_descends(writer->product, RIGHT), &part[RIGHT])) {
         struct step step = {
             .stream = STREAM_DOWN,

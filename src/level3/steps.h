@@ -24,7 +24,7 @@ struct writer {
     struct sink sink;
     device_address base[REGION_COUNT], counters;
     struct ring raw, strips;
-    int64_t written[STREAM_COUNT];
+    int64_t written[STREAM_COUNT], uploaded; /* steps, and bytes */
     int64_t inputs_after; /* downloads that uploads wait for, because they read them back */
     struct range block[2], slab;
 };
