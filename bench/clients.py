@@ -86,6 +86,8 @@ def time_calls(module: str, calls: Calls, seconds: float, least: int) -> dict[st
         times[f"`{module}.linalg.{name}`"] = milliseconds(compute, is_right, seconds, least)
         if os.environ["LD_PRELOAD"]:
             with open(os.environ["GPUBLAS_LOG_FILE"], encoding="utf-8") as log:
+                time.sleep(0.2)  # the check has left NumPy's threads spinning
+                compute()
                 log.read()
                 compute()
                 inside = sum(map(float, re.findall(r" ms=([\d.]+)", log.read())))

@@ -1,122 +1,178 @@
-"""Whether the default route is ever slower than the program's own BLAS, and what it misses."""
+"""Whether the default route is ever slower than the program's own library, and what it misses.
+
+Each random call is timed on that library and on the GPU, and the log tells which gpublas picks.
+"""
 
 import csv
 import ctypes
+import math
+import os
+import random
 import statistics
+import tempfile
 import time
-from dataclasses import astuple, dataclass
-from itertools import product
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, dataclass, fields
+from typing import TextIO
 
-from harness import (
-    argument_parser,
-    load_copy,
-    load_openblas_and_gpublas,
-    print_header,
-    print_row,
-    seconds_of,
-)
-from routines import Call
+from harness import argument_parser, load_copy, print_header, print_row, seconds_of
+from lapack import PROBLEMS, AnyProblem, Gpublas, in_wheel
+from problems import OPERATIONS, Case, Problem
+from routines import STANDARD_ROUTINES, Call
 
-ALLOWANCE, FORWARDING_SECONDS = 1.05, 20e-9
-LONG_SECONDS = 0.005  # what ran before such a call no longer matters
+ALLOWANCE = 1.05
+LONG_SECONDS = 0.003  # what ran before such a call no longer matters
+MOST_ELEMENTS, LEAST_FLOPS, MOST_FLOPS = 2**23, 4e6, 4e9
+FACTORISATIONS = ["getrf", "potrf", "geqrf"]
+OTHERS = [*OPERATIONS, "orgqr", "ormqr", "gels", "syevd", "gesdd"]
 
 
-def shapes() -> list[tuple[str, int, int, int]]:
-    sizes = [
-        (n, n, n)
-        for n in (8, 32, 64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 1024, 1536)
-    ]
-    sizes += [(n, n, k) for n, k in product((256, 512, 1024, 2048), (8, 16, 32, 64, 128, 192, 512))]
-    sizes += [(4096, 4096, k) for k in (8, 32, 64, 128)]
-    for long, short in product((2048, 8192, 32768), (2, 8, 32, 64, 128, 256)):
-        sizes += [(long, short, short), (short, long, short), (short, short, long)]
-    sizes += [(2048, few, 2048) for few in (1, 8, 32, 128)]
-    result = [(kind + "gemm", *size) for kind in "ds" for size in sizes]
-    oblong = [(n, n) for n in (64, 128, 256, 512, 1024)] + [
-        (2048, 32),
-        (32, 4096),
-        (128, 4096),
-        (2048, 128),
-    ]
-    for x, y in oblong:
-        result += [(routine, x, x, y) for routine in ("zgemm", "cgemm", "dsyrk", "ssyr2k", "zherk")]
-        result += [
-            (routine, x, y, x) for routine in ("dsymm", "strmm", "dtrmm", "strsm", "dtrsm", "ztrsm")
-        ]
-    return result
+@dataclass
+class Trial:
+    """One call, through the program's library, the forced GPU and the default route."""
+
+    name: str
+    calls: list[Callable[[], object]]
+    reset: Callable[[], object]
+    check: Callable[[str], object]
 
 
 @dataclass
 class Timing:
+    group: str
+    threads: int
     name: str
     own: float
-    own_again: float
-    default: float
     forced: float
+    on_gpu: bool
 
     @property
-    def slowdown(self) -> float:
-        """Beyond the forwarding cost, and the noise of timing the BLAS against itself."""
-        return (self.default - FORWARDING_SECONDS) / max(self.own, self.own_again)
+    def default(self) -> float:
+        return self.forced if self.on_gpu else self.own
 
     @property
     def best(self) -> float:
-        return min(self.own, self.own_again, self.default, self.forced)
+        return min(self.own, self.forced)
 
 
-def measure(call: Call, libraries: list[ctypes.CDLL], budget: float) -> Timing:
-    """The contenders take turns, as in a program of mixed sizes. A short call is warmed first."""
-    functions = [call.through(library) for library in libraries]
-    samples: list[list[float]] = [[] for _ in functions]
+def size_between(least: int, most: int) -> int:
+    return round(math.exp(random.uniform(math.log(least), math.log(most))))
+
+
+def products(libraries: list[ctypes.CDLL]) -> Iterator[Trial]:
+    """Half are gemm."""
+    openblas = ctypes.CDLL("libopenblas.so.0")
+    while True:
+        routine = random.choice([random.choice("ddssz") + "gemm", random.choice(STANDARD_ROUTINES)])
+        m, n, k = (size_between(6, 30000) for _ in range(3))
+        n = m if routine.endswith("k") else n
+        k = k if routine.endswith(("k", "gemm")) else m
+        flops = 2 * m * n * k * (4 if routine[0] in "cz" else 1)
+        fits = max(m * n, n * k, m * k) <= MOST_ELEMENTS and LEAST_FLOPS < flops < MOST_FLOPS
+        if fits and hasattr(libraries[0], routine + "_"):
+            call = Call(routine, m, n, k, openblas)
+            yield Trial(call.name, [call.through(one) for one in libraries], call.reset, call.check)
+
+
+def solvers(libraries: list[ctypes.CDLL]) -> Iterator[Trial]:
+    """Half are factorisations."""
+    while True:
+        operation = random.choice(random.choice([FACTORISATIONS, OTHERS]))
+        is_tall = operation in ("geqrf", "gels", "gesdd") and random.random() < 0.5
+        n = size_between(16 if is_tall else 100, 1400)
+        rows = size_between(n, 30000) if is_tall else 0
+        case = Case(random.choice("dddssz"), operation, n, rows=rows)
+        if not LEAST_FLOPS < case.flops < MOST_FLOPS / (8 if operation in PROBLEMS else 2):
+            continue
+        problem: AnyProblem = PROBLEMS.get(operation, Problem)(case, libraries[1])
+        try:
+            calls = [problem.through(one, operation, problem.a) for one in libraries]
+        except AttributeError:
+            pass  # PyTorch keeps only the part of MKL that it uses
+        else:
+            yield Trial(f"{case.routine} {n} {case.notes}", calls, problem.reset, problem.check)
+        problem.close()
+
+
+def medians(trial: Trial, budget: float) -> list[float]:
+    """The two sides take turns, as in a program of mixed sizes. A short call is warmed first."""
+    samples: list[list[float]] = [[], []]
     deadline = time.perf_counter() + budget
-    while len(samples[0]) < 3 or time.perf_counter() < deadline:
-        for function, times in zip(functions, samples, strict=True):
+    while len(samples[0]) < 2 or time.perf_counter() < deadline:
+        for call, times in zip(trial.calls, samples, strict=False):
             for _ in range(2):
-                call.reset()
-                seconds = seconds_of(function)
+                trial.reset()
+                seconds = seconds_of(call)
                 if seconds > LONG_SECONDS:
                     break
             times.append(seconds)
-    call.spoil()
-    call.reset()
-    functions[1]()
-    call.check("gpublas")
-    own, default, own_again, forced = map(statistics.median, samples)
-    return Timing(call.name, own, own_again, default, forced)
+    return [statistics.median_low(times) for times in samples]
 
 
-def summarise(threads: int, timings: list[Timing]) -> None:
-    worst = max(timings, key=lambda t: t.slowdown)
-    slower = sum(t.slowdown > ALLOWANCE for t in timings)
+def measure(trial: Trial, log: TextIO) -> tuple[float, float, bool]:
+    trial.reset()
+    log.read()
+    trial.calls[2]()
+    on_gpu = "route=gpu" in log.read()
+    own, forced = medians(trial, 0.005)
+    if forced > ALLOWANCE * own and on_gpu:  # so short a sample may have met a hiccup
+        own, forced = medians(trial, 0.15)
+    return own, forced, on_gpu
+
+
+def summarise(timings: list[Timing]) -> None:
+    worst = max(timings, key=lambda t: t.default / t.own)
     missed = max(timings, key=lambda t: t.default / t.best)
-    lost = sum(t.default - t.best for t in timings) / sum(t.own - t.best for t in timings)
-    most_missed = f"{missed.name}: {missed.default / missed.best:.1f}×"
-    print_row(threads, slower, f"{worst.name}: {worst.slowdown:.3f}×", f"{lost:.1%}", most_missed)
+    slower = sum(t.default > ALLOWANCE * t.own for t in timings)
+    gain = sum(t.own - t.best for t in timings)
+    lost = f"{sum(t.default - t.best for t in timings) / gain:.1%}" if gain else None
+    worst_case = f"{worst.name.strip()}: {worst.default / worst.own:.2f}×" if slower else None
+    most_missed = f"{missed.name.strip()}: {missed.default / missed.best:.1f}×"
+    print_row(worst.group, worst.threads, slower, worst_case, lost, most_missed)
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
+    parser.add_argument("--mkl", action="store_true", help="PyTorch's MKL, not OpenBLAS")
+    parser.add_argument(
+        "--count", type=int, default=150, help="of level-3 calls; half as many LAPACK"
+    )
+    parser.add_argument("--seed", type=int, help="by default the shapes are new each time")
     parser.add_argument("--csv", default="routing.csv", help="where every timing goes")
     arguments = parser.parse_args()
-    openblas, gpublas = load_openblas_and_gpublas(arguments.library)
-    libraries = [openblas, gpublas, openblas, load_copy(arguments.library, GPUBLAS_MODE="gpu")]
-    results: dict[int, list[Timing]] = {1: [], 4: [], openblas.openblas_get_num_threads(): []}
-    with open(arguments.csv, "w", buffering=1, newline="", encoding="utf-8") as file:
+    random.seed(arguments.seed)
+    path = in_wheel("torch", "torch/lib/libtorch_cpu.so") if arguments.mkl else "libopenblas.so.0"
+    own = ctypes.CDLL(path)
+    set_threads = own.omp_set_num_threads if arguments.mkl else own.openblas_set_num_threads
+    counts = sorted({min(count, len(os.sched_getaffinity(0))) for count in (1, 4, 16)})
+
+    print_header("Calls", "Threads", "Over 5% slower", "Worst", "Gain missed", "Most missed")
+    with (
+        tempfile.NamedTemporaryFile("r", encoding="utf-8") as log,
+        open(arguments.csv, "w", buffering=1, newline="", encoding="utf-8") as file,
+    ):
         table = csv.writer(file)
-        table.writerow(["threads", "shape", "own", "own again", "default", "forced"])
-        for shape in shapes():
-            call = Call(*shape, openblas)
-            for threads, timings in results.items():
-                openblas.openblas_set_num_threads(threads)
-                timing = measure(call, libraries, 0.015)
-                if timing.slowdown > ALLOWANCE:  # so short a sample may have met a hiccup
-                    timing = measure(call, libraries, 0.4)
-                timings.append(timing)
-                table.writerow([threads, *astuple(timing)])
-    print(f"{len(shapes())} shapes.\n")
-    print_header("Threads", "Over 5% slower", "Worst case", "Gain missed in all", "Most missed")
-    for threads, timings in results.items():
-        summarise(threads, timings)
+        table.writerow(field.name for field in fields(Timing))
+        logged = {"GPUBLAS_LOG": "calls", "GPUBLAS_LOG_FILE": log.name}
+        copies = [
+            load_copy(arguments.library, GPUBLAS_BLAS=path, **settings)
+            for settings in ({"GPUBLAS_MODE": "gpu"}, logged)
+        ]
+        groups = {
+            "Level 3": (products([own, *copies]), arguments.count),
+            "LAPACK": (solvers([own, *(Gpublas(c._name) for c in copies)]), arguments.count // 2),
+        }
+        with open(log.name, encoding="utf-8") as reader:
+            for group, (trials, count) in groups.items():
+                timings: list[Timing] = []
+                for _, trial in zip(range(count), trials, strict=False):
+                    for threads in counts:
+                        set_threads(threads)
+                        timings.append(Timing(group, threads, trial.name, *measure(trial, reader)))
+                        table.writerow(astuple(timings[-1]))
+                    trial.check("gpublas")
+                for threads in counts:
+                    summarise([timing for timing in timings if timing.threads == threads])
 
 
 if __name__ == "__main__":

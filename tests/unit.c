@@ -118,7 +118,7 @@ static void model_weighs_everything(void) {
     struct gpu_speed fast = {&hopper_family, 132, 67e12, 2, 50e9, 1}, narrow = fast, shared = fast;
     struct gpu_speed geforce = {&portable_family, 68, 30e12, 64, 25e9, 1};
     struct product_group large = gemm_of(TYPE_D, 4096, 4096, 4096),
-                         middle = gemm_of(TYPE_D, 400, 400, 400);
+                         middle = gemm_of(TYPE_D, 256, 256, 256);
     narrow.link = 0.5e9;
     shared.sharers = 16;
     CHECK(prefers_gpu(large, 16, fast, INT64_MAX));

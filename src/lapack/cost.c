@@ -4,20 +4,25 @@
 
 #include "on_cpu.h"
 
-/* Fitted to bench/lapack.py on Xeon hosts with an H200. A column is one step of the diagonal. */
-#define START_SECONDS 150e-6
-#define LU_COLUMN_SECONDS 1.35e-6
+/* Fitted to bench/routing.py on Xeon hosts with an H100 and with an H200. A column is one step of
+ * the diagonal. */
+#define START_SECONDS 80e-6
+#define LU_COLUMN_SECONDS 1.2e-6
 #define PORTABLE_LU_COLUMN_SECONDS 3.2e-6
-#define LU_ROW_SECONDS 0.1e-9 /* more, for each row of the panel */
+#define LU_ROW_SECONDS 0.25e-9 /* more, for each row of the panel */
 #define CHOLESKY_COLUMN_SECONDS 0.55e-6
-#define ISSUE_COLUMN_SECONDS 0.3e-6 /* of the agent, which callers share */
-#define UPDATE_EFFICIENCY 0.7       /* of a deep multiply's speed */
+#define ISSUE_COLUMN_SECONDS 0.25e-6 /* of the agent, which callers share */
+#define UPDATE_EFFICIENCY 0.7        /* of a deep multiply's speed */
 
-/* The CPU's side is better than MKL and OpenBLAS were measured to be. */
+/* The CPU's side is better than five in six of the timings near where the two sides meet. */
 #define CPU_EFFICIENCY 0.8
-#define LU_JOIN_SECONDS 2.2e-6 /* for each column, of threads that wait for each other */
-#define CHOLESKY_JOIN_SECONDS 0.9e-6
-#define PANEL_ELEMENT_SECONDS 1e-9 /* in LU's panels, which only MKL shares among its threads */
+#define PANEL_ELEMENT_SECONDS 1e-9 /* in LU's panels */
+
+static const struct library {
+    double factor_order, invert_order, solve_order; /* at which these reach half their speed */
+    double serial_columns;                          /* whose flops one thread does alone */
+    double lu_join, cholesky_join; /* seconds a column, of threads that wait for each other */
+} mkl = {80, 220, 140, 20, 1.2e-6, 0.55e-6}, openblas = {180, 550, 430, 64, 2e-6, 1.4e-6};
 
 enum { CORNER = 16 };
 
@@ -52,16 +57,24 @@ static bool fails_in_corner(const struct lapack_call *call) {
 
 double lapack_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
     const struct lapack_call *call = ((const struct lapack_task *)task)->call;
-    double speed = CPU_EFFICIENCY * (type_precision(call->type) == PRECISION_DOUBLE ? 1 : 2);
-    double arithmetic = lapack_flops(call) / (cpu->fp64_peak * speed), joins = 0, panels = 0;
-    double steps = (double)min64(call->m, call->n);
-    if (factor_flops(call) > 0)
-        joins = steps * (is_lu(call) ? LU_JOIN_SECONDS : CHOLESKY_JOIN_SECONDS);
-    if (is_lu(call))
-        panels = PANEL_ELEMENT_SECONDS * steps * ((double)max64(call->m, call->n) - steps / 2);
-    bool shares_panels = !task->blas || task->blas->is_mkl;
-    double seconds = smaller(arithmetic * cpu->threads + panels,
-                             arithmetic + joins + panels / (shares_panels ? cpu->threads : 1));
+    const struct library *library = cpu->is_openblas ? &openblas : &mkl;
+    double rate = CPU_EFFICIENCY * cpu->fp64_peak / cpu->threads *
+                  (type_precision(call->type) == PRECISION_DOUBLE ? 1 : 2);
+    double steps = (double)max64(1, min64(call->m, call->n));
+    double factoring = factor_flops(call) / rate, solving = lapack_flops(call) / rate - factoring;
+    bool inverts = call->operation == LAPACK_GETRI || call->operation == LAPACK_POTRI ||
+                   call->operation == LAPACK_TRTRI;
+    double alone =
+        factoring * (1 + (inverts ? library->invert_order : library->factor_order) / steps) +
+        solving * (1 + library->solve_order / steps);
+    double panels =
+        is_lu(call) ? PANEL_ELEMENT_SECONDS * steps * ((double)max64(call->m, call->n) - steps / 2)
+                    : 0;
+    double serial = factoring * smaller(1, library->serial_columns / steps) +
+                    panels / (cpu->is_openblas ? 1 : cpu->threads);
+    if (factoring > 0)
+        serial += steps * (is_lu(call) ? library->lu_join : library->cholesky_join);
+    double seconds = smaller(alone + panels, alone / cpu->threads + serial);
 
     bool is_cholesky = call->operation == LAPACK_POTRF || call->operation == LAPACK_POSV;
     return is_cholesky && seconds > START_SECONDS && call->a && fails_in_corner(call) ? 0 : seconds;

@@ -4,8 +4,8 @@
 #include "cost.h"
 #include "solver.h"
 
-#define START_SECONDS 150e-6
-#define STEP_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
+#define START_SECONDS 80e-6
+#define STEP_SECONDS 45e-6  /* for each SOLVE_ORDER unknowns, one after another */
 #define ISSUE_SECONDS 12e-6 /* of that, when the agent is busy with its launches */
 
 /* Each block pays for all those steps again, so narrow ones lose more than their overlap gains.
@@ -14,7 +14,7 @@
 #define NARROW_PANEL ((int64_t)512 / SCALE_DOWN)
 
 /* Bytes a second at which an inverse's backup gets new pages: for each thread, and at most. */
-#define THREAD_PAGE_RATE 2e9
+#define THREAD_PAGE_RATE 3e9
 #define MOST_PAGE_RATE 25e9
 
 void solver_allocate(struct solver *solver, struct arena *arena) {

@@ -2,17 +2,29 @@
 
 #include <math.h>
 
-/* Fitted to bench/routing on Xeon hosts with an H200. */
-#define MEMBER_SECONDS 20e-6 /* driver calls for each member of a batch, or each slab */
-#define WAKE_SECONDS 40e-6   /* until the copy threads are all at work */
+/* Fitted to bench/routing.py on Xeon hosts with an H100 and with an H200. */
+#define START_SECONDS 30e-6
+#define MEMBER_SECONDS 15e-6 /* driver calls for each member of a batch, or each slab */
+#define WAKE_SECONDS 25e-6   /* until the copy threads are all at work */
 #define SOLVE_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
-#define ISSUE_SECONDS 50e-6  /* of the agent, for the shortest call */
-#define HOST_COPY_RATE 70e9
+#define ISSUE_SECONDS 30e-6  /* of the agent, for the shortest call */
+#define UNHIDDEN_BYTES 4e6   /* cross the link while the pipeline fills and empties */
+#define HOST_COPY_RATE 50e9  /* of one caller's threads */
+#define HOST_MEMORY_RATE 70e9
 
-/* The CPU's side is better than any BLAS that was measured. */
-#define THREAD_STREAM_RATE 15e9
-#define SERIAL_SHARE 0.02 /* each further thread adds a little less */
-#define JOIN_SECONDS 3e-6 /* and must be started and waited for */
+/* The CPU's side is better than five in six of the timings near where the two sides meet. */
+static const struct library {
+    double efficiency;
+    double in_rate, out_rate; /* bytes a second, of one thread */
+
+    /* Threads that share only C number at most the root of its area over this. */
+    double thread_area, triangle_thread_area;
+} mkl = {0.85, 9.5e9, 19e9}, openblas = {0.72, 9.5e9, 7.2e9, 40, 1100};
+
+#define SOLVE_EFFICIENCY 0.7   /* of a product's */
+#define CORE_CACHE_BYTES 1.5e6 /* these move twice as fast */
+#define SERIAL_SHARE 0.03      /* each further thread adds a little less */
+#define JOIN_SECONDS 1.4e-6    /* and must be started and waited for */
 
 /* Two activities that run at once, but not at the two ends of a call. */
 static double overlapped(double a, double b) {
@@ -38,14 +50,31 @@ static struct traffic traffic_of(const struct product *product, const int64_t re
     return bytes;
 }
 
+/* OpenBLAS does not share out the depth. */
+static double threads_at_work(const struct product *product, const struct library *library,
+                              int threads) {
+    double area = (double)product->size[LEFT] * (double)product->size[RIGHT];
+    double each =
+        product->c.part == PART_ALL ? library->thread_area : 2 * library->triangle_thread_area;
+    int used = threads;
+    while (used > 1 && each * (used - 1) * (used - 1) >= area)
+        used--;
+    return used;
+}
+
 static double cpu_seconds(const struct product *product, const struct cpu_speed *cpu) {
+    const struct library *library = cpu->is_openblas ? &openblas : &mkl;
     struct traffic bytes = traffic_of(product, (int64_t[]){1, 1});
-    double peak = cpu->fp64_peak * (type_precision(product->c.type) == PRECISION_DOUBLE ? 1 : 2);
-    double arithmetic = product_flops(product) / peak;
-    double memory = (bytes.up + bytes.down) / (THREAD_STREAM_RATE * cpu->threads);
-    double further = (double)min64(cpu->threads - 1, 15);
-    double work = overlapped(arithmetic, memory);
-    return work * (1 + SERIAL_SHARE * further) + smaller(JOIN_SECONDS * further, work);
+    double used = threads_at_work(product, library, cpu->threads);
+    double rate = cpu->fp64_peak / cpu->threads * library->efficiency *
+                  (type_precision(product->c.type) == PRECISION_DOUBLE ? 1 : 2) *
+                  (product->solve ? SOLVE_EFFICIENCY : 1);
+    double cached = smaller(1, CORE_CACHE_BYTES * used / (bytes.up + bytes.down));
+    double memory =
+        (bytes.up / library->in_rate + bytes.down / library->out_rate) * (1 - cached / 2);
+    double work = (product_flops(product) / rate + memory) / used;
+    return work * (1 + SERIAL_SHARE * smaller(used - 1, 15)) +
+           smaller(JOIN_SECONDS * smaller(cpu->threads - 1, 15), work);
 }
 
 double model_cpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu) {
@@ -71,13 +100,14 @@ static double kernel_seconds(const struct product *product, const struct gpu_cap
 /* How long a call takes alone, and how long it keeps other callers from the parts they share. */
 struct cost {
     double alone, shared;
+    double bytes;
 };
 
 static struct cost gpu_cost(const struct product *product, const struct cpu_speed *cpu,
                             const struct gpu_speed *gpu, const struct gpu_capacity *capacity) {
     struct plan plan;
     if (!plan_product(product, capacity, &plan))
-        return (struct cost){INFINITY, INFINITY};
+        return (struct cost){INFINITY, INFINITY, 0};
     int64_t repeats[2] = {ceil_div(product->size[RIGHT], plan.block[RIGHT]),
                           ceil_div(product->size[LEFT], plan.block[LEFT])};
     struct traffic bytes = traffic_of(product, repeats);
@@ -92,16 +122,16 @@ static struct cost gpu_cost(const struct product *product, const struct cpu_spee
         kernels += SOLVE_SECONDS * (double)ceil_div(product->depth, SOLVE_ORDER) *
                    (double)repeats[product_triangle(product)];
 
-    double issuing = passes * MEMBER_SECONDS, memory = (bytes.up + bytes.down) / HOST_COPY_RATE;
+    double issuing = passes * MEMBER_SECONDS, memory = (bytes.up + bytes.down) / HOST_MEMORY_RATE;
     return (struct cost){overlapped(larger(copies, link), kernels) + issuing,
-                         larger(larger(memory, link), kernels) + issuing};
+                         larger(larger(memory, link), kernels) + issuing, bytes.up + bytes.down};
 }
 
 double model_gpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu,
                          const struct gpu_speed *gpu, int64_t memory) {
     struct gpu_capacity capacity = model_capacity(gpu, memory);
     capacity.one_copier = cpu->copy_threads == 1;
-    struct cost total = {CALL_SECONDS + (cpu->copy_threads > 1 ? WAKE_SECONDS : 0), ISSUE_SECONDS};
+    struct cost total = {START_SECONDS + (cpu->copy_threads > 1 ? WAKE_SECONDS : 0), ISSUE_SECONDS};
     for (const struct product_group *group = batch->groups; group < batch->groups + batch->count;
          group++) {
         if (product_is_empty(&group->shape) || group->members == 0)
@@ -109,6 +139,8 @@ double model_gpu_seconds(const struct product_batch *batch, const struct cpu_spe
         struct cost cost = gpu_cost(&group->shape, cpu, gpu, &capacity);
         total.alone += cost.alone * (double)group->members;
         total.shared += cost.shared * (double)group->members;
+        total.bytes += cost.bytes * (double)group->members;
     }
+    total.alone += smaller(total.bytes, UNHIDDEN_BYTES) / gpu->link;
     return larger(total.alone, total.shared * gpu->sharers);
 }

@@ -42,16 +42,18 @@ struct cpu_speed route_cpu_speed(const struct blas *blas) {
         .fp64_peak = host->core_peak * (double)min64(threads, host->cores),
         .threads = threads,
         .copy_threads = (int)min64(copy_threads, usable),
+        .is_openblas = blas->is_openblas,
     };
 }
 
 /* A program that uses few of the machine's cores is often one of many. Routing may not look at the
- * load, so a call goes to the GPU only if that pays even when the other cores do the same. */
+ * load, so a call goes to the GPU only if that pays even when the other cores do the same. Cores
+ * that are all at work are each a third slower, so three such callers count as two. */
 struct gpu_speed route_gpu_speed(const struct gpu_speed *gpu, const struct cpu_speed *cpu) {
     const struct host *host = host_description();
     int64_t callers = min64(host->online, host->quota) / max64(cpu->threads, cpu->copy_threads);
     struct gpu_speed shared = *gpu;
-    shared.sharers = (int)max64(gpu->sharers, min64(callers, MOST_ASSUMED_SHARERS));
+    shared.sharers = (int)max64(gpu->sharers, (2 * min64(callers, MOST_ASSUMED_SHARERS) + 1) / 3);
     return shared;
 }
 

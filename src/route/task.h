@@ -10,12 +10,13 @@
 #include "src/gpu/speed.h"
 
 #define CALL_SECONDS 50e-6   /* a GPU call of no size */
-#define THREAD_COPY_RATE 5e9 /* bytes a second, of one copy thread */
+#define THREAD_COPY_RATE 7e9 /* bytes a second, of one copy thread */
 
 struct cpu_speed {
     double fp64_peak; /* flops a second over the threads that the program's BLAS uses */
     int threads;
     int copy_threads;
+    bool is_openblas; /* any other library is taken to be as fast as MKL */
 };
 
 struct task {
@@ -37,8 +38,8 @@ struct task_kind {
     int64_t (*plan)(struct task *task, struct gpu_capacity capacity);
 
     /* Submits the steps. Returns REASON_NONE, or why it declines, having written nothing of the
-     * caller's. It may be left by a longjmp, so it holds no lock. It must not compute with the CPU's
-     * BLAS, whose threads may be on loan. */
+     * caller's. It may be left by a longjmp, so it holds no lock. It must not compute with the
+     * CPU's BLAS, whose threads may be on loan. */
     enum reason (*run)(struct task *task, struct queue *queue);
 
     /* Follows every `run`, when the GPU has been let go, and does on the CPU what is left. Returns
