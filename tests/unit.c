@@ -150,9 +150,37 @@ static void container_quota(void) {
     CHECK(host_cpu_quota("missing", ".") == 0);
 }
 
+static int64_t free_memory(void) {
+    return host_free_memory("meminfo", "member", ".");
+}
+
+static void container_memory(void) {
+    CHECK(host_free_memory("missing", "missing", ".") == INT64_MAX);
+    CHECK(!mkdir("pod", 0700) && !mkdir("pod/box", 0700) && !mkdir("memory", 0700));
+    write_file("meminfo", "MemTotal: 9000 kB\nMemFree: 10 kB\nMemAvailable:   8000 kB\n");
+    write_file("member", "0::/pod/box\n");
+    write_file("pod/box/memory.max", "max\n");
+    write_file("pod/box/memory.current", "1000\n");
+    CHECK(free_memory() == 8000 * KIB);
+    write_file("pod/memory.max", "50000\n");
+    write_file("pod/memory.current", "45000\n");
+    write_file("pod/memory.stat", "anon 9\nactive_file 7000\ninactive_file 300\n");
+    CHECK(free_memory() == 5300);
+    write_file("pod/box/memory.high", "900\n");
+    CHECK(free_memory() == 0);
+    write_file("member", "7:hugetlb,memory:/docker/abc\n");
+    write_file("memory/memory.limit_in_bytes", "9223372036854771712\n");
+    CHECK(free_memory() == 8000 * KIB);
+    write_file("memory/memory.limit_in_bytes", "70000\n");
+    write_file("memory/memory.usage_in_bytes", "60000\n");
+    write_file("memory/memory.stat", "cache 1\ninactive_file 2\ntotal_inactive_file 500\n");
+    CHECK(free_memory() == 10500);
+}
+
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        SCENARIO(half_conversions), SCENARIO(plans_fit_and_cover), SCENARIO(each_byte_is_sent_once),
-        SCENARIO(model_weighs_everything), SCENARIO(container_quota)};
+        SCENARIO(half_conversions),       SCENARIO(plans_fit_and_cover),
+        SCENARIO(each_byte_is_sent_once), SCENARIO(model_weighs_everything),
+        SCENARIO(container_quota),        SCENARIO(container_memory)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -29,6 +29,13 @@ int64_t host_read_number(int which, const char *format, ...) __attribute__((form
  * mount point `root`; zero if there is no limit. */
 int host_cpu_quota(const char *membership, const char *root);
 
+/* Bytes that can be had now without swapping, by `meminfo` (as in /proc/meminfo) and by the limits
+ * of that group. INT64_MAX if none of them can be read. */
+int64_t host_free_memory(const char *meminfo, const char *membership, const char *root);
+
+/* The `membership` and `root` of this process. */
+#define HOST_GROUPS "/proc/self/cgroup", "/sys/fs/cgroup"
+
 bool host_rounds_to_nearest(void);
 
 /* Rounds to nearest, keeps subnormals and traps nothing. Returns the state to restore. */

@@ -40,11 +40,22 @@ double eigen_normalise(struct eigen_task *task, struct matrix a) {
     return numbers_normalise(&task->run, &task->down, a, task->word, &task->host_word);
 }
 
+static int64_t separate_vector_bytes(const struct lapack_call *call) {
+    int64_t elements = 0;
+    for (int side = LEFT; side <= RIGHT; side++) {
+        enum vectors_job job = call->spectrum.jobs[side];
+        int64_t order = side == LEFT ? call->m : call->n;
+        if (job && job != VECTORS_OVER_A)
+            elements += order * (job == VECTORS_ALL ? order : min64(call->m, call->n));
+    }
+    return elements * element_bytes(call->type);
+}
+
 bool eigen_keep(struct eigen_task *task, struct matrix host, struct matrix unused,
                 struct mark last_use) {
     struct matrix_stream *up = &task->up;
     matrix_wait(up, last_use);
-    struct matrix backup = backup_open(up, host, unused);
+    struct matrix backup = backup_open(up, host, separate_vector_bytes(task->head.call), unused);
     if (!backup.address)
         return false;
     struct kept_input *kept = &task->kept[task->kept_count++];

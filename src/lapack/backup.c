@@ -2,26 +2,50 @@
 
 #include <sys/mman.h>
 
+#include "src/base/host.h"
 #include "src/base/pages.h"
-#define TOUCHED_BYTES (16 * KIB) /* the least that a copy thread takes at a time */
+
+#define TOUCHED_BYTES 32 /* of each page, so that a copy thread takes one huge page at a time */
+#define UNCHECKED_BYTES (8 * MIB / SCALE_DOWN / SCALE_DOWN) /* less than the pinned rings */
+#define LEAST_LEFT_BYTES (128 * MIB)
+
+enum { LEFT_SHARE = 4, STEP_SHARE = 32 };
 
 static int64_t bytes_of(struct matrix a) {
     return a.rows * a.cols * element_bytes(a.type);
 }
 
 /* Threads that meet on a new huge page each clear one, so first one thread touches each. */
-static void touch_pages(struct matrix_stream *up, struct matrix backup, struct matrix unused) {
+static bool touch_pages(struct matrix_stream *up, char *pages, int64_t bytes,
+                        device_address unused) {
     static char zeros[TOUCHED_BYTES];
-    int64_t size = element_bytes(TYPE_D), rows = TOUCHED_BYTES / size;
-    int64_t pages = min64(bytes_of(backup) / HUGE_PAGE_BYTES, bytes_of(unused) / TOUCHED_BYTES);
-    matrix_upload_and_keep(
-        up, host_matrix(TYPE_D, zeros, rows, pages, 0),
-        (struct matrix){unused.address, rows, pages, rows, TYPE_D},
-        host_matrix(TYPE_D, (void *)backup.address, rows, pages, HUGE_PAGE_BYTES / size));
-    matrix_host_wait(up, matrix_mark(up));
+    int64_t size = element_bytes(TYPE_D), rows = TOUCHED_BYTES / size, count = bytes / PAGE_BYTES;
+    matrix_upload_and_keep(up, host_matrix(TYPE_D, zeros, rows, count, 0),
+                           (struct matrix){unused, rows, count, rows, TYPE_D},
+                           host_matrix(TYPE_D, pages, rows, count, PAGE_BYTES / size));
+    return matrix_host_wait(up, matrix_mark(up));
 }
 
-struct matrix backup_open(struct matrix_stream *up, struct matrix host, struct matrix unused) {
+/* Linux grants memory that it lacks, and kills for it later. Other callers may be taking the same
+ * free memory, so it is taken a small share at a time, with a new look before each. */
+static bool take_pages(struct matrix_stream *up, char *pages, int64_t bytes, int64_t fresh_bytes,
+                       struct matrix unused) {
+    int64_t left = fresh_bytes + max64(bytes / LEFT_SHARE, LEAST_LEFT_BYTES);
+    int64_t most = max64(bytes_of(unused) / TOUCHED_BYTES, 1) * PAGE_BYTES;
+    bool checks = bytes > UNCHECKED_BYTES;
+    for (int64_t taken = 0, step; taken < bytes; taken += step) {
+        int64_t room = checks ? host_free_memory("/proc/meminfo", HOST_GROUPS) : INT64_MAX;
+        if (room < bytes - taken + left)
+            return false;
+        step = min64(min64(bytes - taken, most), round_up(room / STEP_SHARE, HUGE_PAGE_BYTES));
+        if (bytes < HUGE_PAGE_BYTES || !touch_pages(up, pages + taken, step, unused.address))
+            break;
+    }
+    return true;
+}
+
+struct matrix backup_open(struct matrix_stream *up, struct matrix host, int64_t fresh_bytes,
+                          struct matrix unused) {
     size_t bytes = (size_t)bytes_of(host);
     void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
@@ -30,8 +54,10 @@ struct matrix backup_open(struct matrix_stream *up, struct matrix host, struct m
     struct matrix backup = host;
     backup.address = (uintptr_t)pages;
     backup.ld = host.transposed ? host.cols : host.rows;
-    touch_pages(up, backup, unused);
-    return backup;
+    if (take_pages(up, pages, (int64_t)bytes, fresh_bytes, unused))
+        return backup;
+    backup_close(backup);
+    return (struct matrix){0};
 }
 
 void backup_close(struct matrix backup) {

@@ -167,7 +167,7 @@ bool factor_start(struct factor *factor, struct arena *arena, struct queue *queu
     if (factor->backed_up) {
         struct range first = window_at(factor, 0);
         place_window(factor, first);
-        factor->backup = backup_open(&factor->up, factor->host, cols_of(factor->device, first));
+        factor->backup = backup_open(&factor->up, factor->host, 0, cols_of(factor->device, first));
         if (!factor->backup.address)
             return false;
     }

@@ -72,7 +72,7 @@ static enum reason run(struct task *task, struct queue *queue) {
         return objection;
     const struct lapack_call *call = solver->call;
     self->factors = stored_factors(call, solver->a);
-    self->backup = backup_open(solver->up, self->factors, solver->x);
+    self->backup = backup_open(solver->up, self->factors, 0, solver->x);
     if (!self->backup.address)
         return REASON_MEMORY;
 

@@ -77,7 +77,7 @@ static enum reason run(struct task *task, struct queue *queue) {
     self->x = arena_like(&arena, self->b);
     struct matrix_stream *up = &factor->up;
     *up = matrix_stream(queue, STREAM_UP, &factor->capacity, (struct scratch){0});
-    self->backup = backup_open(up, self->given, self->x);
+    self->backup = backup_open(up, self->given, 0, self->x);
     if (!self->backup.address || !factor_start(factor, &arena, queue))
         return REASON_MEMORY;
 

@@ -149,7 +149,9 @@ static enum reason run(struct task *task, struct queue *queue) {
     self->run = matrix_stream(queue, STREAM_RUN, &self->capacity, self->run_work.scratch);
     self->urgent = matrix_stream(queue, STREAM_URGENT, &self->capacity, self->urgent_work.scratch);
     self->down = matrix_stream(queue, STREAM_DOWN, &self->capacity, (struct scratch){0});
-    self->backup = backup_open(&self->up, self->forms ? self->v : self->c, self->device_c);
+    struct matrix kept = self->forms ? self->v : self->c;
+    int64_t fresh_bytes = kept.rows * (self->c.cols - kept.cols) * element_bytes(kept.type);
+    self->backup = backup_open(&self->up, kept, fresh_bytes, self->device_c);
     if (!self->backup.address)
         return REASON_MEMORY;
 
