@@ -167,18 +167,28 @@ static bool inquire(struct queue *queue, enum stream stream) {
     return true;
 }
 
+static bool start_merge(struct queue *queue) {
+    struct counts *down = &queue->streams[STREAM_DOWN];
+    if (!staging_has_room(&queue->staging))
+        return false;
+    struct slot *slot = slot_at(queue, STREAM_DOWN, down->finished++);
+    queue->merges_due = down->finished + slot->step.transfer.to.companions;
+    start_copy(queue, slot);
+    return true;
+}
+
 /* Notices what the GPU is done with, and starts merging a download. */
 static bool finish(struct queue *queue, enum stream stream) {
     struct counts *counts = &queue->streams[stream];
     if (counts->finished == counts->reported)
         return false;
     uint32_t news = queue->lane->page->finished[stream] - (uint32_t)counts->finished;
-    if (news == 0 || news > counts->sent - counts->finished ||
-        (stream == STREAM_DOWN && !staging_has_room(&queue->staging)))
+    if (news == 0 || news > counts->sent - counts->finished)
         return false;
     if (stream == STREAM_DOWN)
-        start_copy(queue, slot_at(queue, stream, counts->finished));
-    counts->finished += stream == STREAM_DOWN ? 1 : news;
+        return news > slot_at(queue, stream, counts->finished)->step.transfer.to.companions &&
+               start_merge(queue);
+    counts->finished += news;
     return true;
 }
 
@@ -243,7 +253,9 @@ void queue_begin(struct queue *queue, struct lane *lane, struct copiers copiers)
 }
 
 struct workspace queue_workspace(const struct queue *queue) {
-    return queue->lane->workspace;
+    struct workspace workspace = queue->lane->workspace;
+    workspace.ring_bytes = queue->lane->ring_bytes;
+    return workspace;
 }
 
 void queue_submit(struct queue *queue, const struct step *step) {
@@ -281,11 +293,13 @@ bool queue_wait(struct queue *queue, enum stream stream, int64_t count) {
     return queue->state == QUEUE_RUNS;
 }
 
-/* Merges that have begun are completed, which keeps the count of downloads exact. */
+/* Merges that have begun, and their companions, are completed. So the count of downloads is exact.
+ */
 static void settle_copies(struct queue *queue) {
     const struct counts *down = &queue->streams[STREAM_DOWN];
-    while (down->retired < down->finished)
-        if (!retire(queue, STREAM_DOWN))
+    while (down->retired < queue->merges_due)
+        if (!(down->finished < queue->merges_due && start_merge(queue)) &&
+            !retire(queue, STREAM_DOWN))
             pass_time(queue);
     staging_abandon(&queue->staging);
 }

@@ -36,7 +36,8 @@ struct queue {
     struct lane *lane;
     enum queue_state state;
     struct counts streams[STREAM_COUNT];
-    int64_t scanned; /* uploads up to the last finite_only one */
+    int64_t scanned;    /* uploads up to the last finite_only one */
+    int64_t merges_due; /* downloads that have begun to be merged, with their companions */
     unsigned findings;
     int64_t idle_polls;
     struct vigil vigil;

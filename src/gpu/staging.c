@@ -8,14 +8,38 @@
 /* Small chunks spread even a small call over many cores, whose caches the link reads in parallel.
  */
 #define LEAST_CHUNK_BYTES (16 * KIB / SCALE_DOWN)
+#define LEAST_PART_BYTES (4 * LEAST_CHUNK_BYTES)
 
 static _Atomic(struct staging *) listed;
 
+/* Narrows a transfer to some of each column's bytes. */
+static void take_part(struct transfer *transfer, enum stream stream, int64_t first, int64_t bytes) {
+    if (stream == STREAM_UP) {
+        transfer->from.data += first;
+        transfer->from.width = clamp64(transfer->from.width - first, 0, bytes);
+        transfer->from.diagonal -= first / type_sizes[transfer->from.type].input;
+        if (transfer->from.copy)
+            transfer->from.copy += first;
+    } else {
+        struct range *rows = &transfer->to.block[LEFT];
+        int64_t size = output_transfer_size(&transfer->to.c), begin = rows->begin + first / size;
+        *rows = intersect(*rows, (struct range){begin, begin + bytes / size});
+    }
+}
+
 static void copy_chunk(struct copy *copy) {
+    struct transfer narrowed;
     const struct transfer *transfer = &copy->step->transfer;
-    int64_t first = atomic_fetch_add(&copy->claimed, 1) * copy->chunk_columns;
+    int chunk = atomic_fetch_add(&copy->claimed, 1);
+    int64_t first = chunk / copy->parts * copy->chunk_columns;
+    int64_t skipped = chunk % copy->parts * copy->part_bytes;
     struct range columns = {first, min64(first + copy->chunk_columns, transfer->columns)};
-    char *pinned = copy->pinned + first * transfer->pitch;
+    char *pinned = copy->pinned + first * transfer->pitch + skipped;
+    if (copy->parts > 1) {
+        narrowed = *transfer;
+        take_part(&narrowed, copy->step->stream, skipped, copy->part_bytes);
+        transfer = &narrowed;
+    }
     if (copy->step->stream == STREAM_UP) {
         trace_begin("stage");
         if (!stage(transfer, columns, pinned))
@@ -82,7 +106,10 @@ void staging_submit(struct staging *staging, struct copy *copy, const struct ste
     copy->pinned = pinned;
     copy->chunk_columns = max64(ceil_div(step->transfer.columns, CHUNKS_PER_PIECE),
                                 LEAST_CHUNK_BYTES / step->transfer.pitch);
-    int chunks = (int)ceil_div(step->transfer.columns, copy->chunk_columns);
+    int64_t parts = max64(CHUNKS_PER_PIECE / step->transfer.columns, 1);
+    copy->part_bytes = round_up(ceil_div(step->transfer.pitch, parts), LEAST_PART_BYTES);
+    copy->parts = ceil_div(step->transfer.pitch, copy->part_bytes);
+    int chunks = (int)(ceil_div(step->transfer.columns, copy->chunk_columns) * copy->parts);
     copy->claimed = 0;
     copy->findings = 0;
     copy->unfinished = chunks;

@@ -11,11 +11,12 @@
 
 enum { CHUNKS_PER_PIECE = 32, STAGING_CHUNKS = 4096 / (SCALE_DOWN == 1 ? 1 : 32) };
 
-/* The host half of one transfer, shared out in chunks of columns. */
+/* The host half of one transfer, shared out in chunks of columns, or in parts of a few long ones.
+ */
 struct copy {
     const struct step *step;
     char *pinned;
-    int64_t chunk_columns;
+    int64_t chunk_columns, parts, part_bytes;
     atomic_int claimed, unfinished;
     atomic_uint findings;
 };

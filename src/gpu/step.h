@@ -23,6 +23,8 @@ struct workspace {
 
     /* For each kernel stream, 32-bit words that are zero, and that its kernels must leave so. */
     device_address counters[STREAM_COUNT];
+
+    int64_t ring_bytes; /* of pinned memory, in each direction */
 };
 
 /* A transfer should stay within the first, so that copies overlap, and must within the second. */
@@ -57,6 +59,10 @@ struct transfer {
         struct {
             struct output c;
             struct range block[2];
+
+            /* This many downloads after it reach the host with it, or none of them does. The ring
+             * must have room for them all, and for one more. */
+            int64_t companions;
         } to;
     };
     int64_t device_pitch; /* from column to column, if more than `pitch`; under 2 GiB */

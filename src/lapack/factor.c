@@ -164,6 +164,10 @@ bool factor_start(struct factor *factor, struct arena *arena, struct queue *queu
         *streams[id] = matrix_stream(queue, id, &factor->capacity, (struct scratch){0});
     factor_allocate(factor, arena);
     factor->up.reached.steps[STREAM_UP] = queue_submitted(queue, STREAM_UP);
+    if (factor->may_resume && matrix_columns_arrive_whole(&factor->down, factor->host)) {
+        factor->backed_up = false;
+        factor->down.whole_columns = true;
+    }
     if (factor->backed_up) {
         struct range first = window_at(factor, 0);
         place_window(factor, first);

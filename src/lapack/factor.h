@@ -22,8 +22,8 @@ struct factor {
     struct matrix host; /* an upper triangle is seen as its transpose */
 
     /* If this is set before the plan, the uploads fill `backup`, and the task recovers from that in
-     * place of factor_finish. */
-    bool backed_up;
+     * place of factor_finish. If it is `may_resume` too, factor_start clears it where it can. */
+    bool backed_up, may_resume;
     struct matrix backup;
 
     struct gpu_capacity capacity;

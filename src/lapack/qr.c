@@ -125,7 +125,8 @@ static int64_t plan(struct task *task, struct gpu_capacity capacity) {
     struct lapack_call *call = self->head.call;
     struct arena arena = {0};
     self->factor = qr_factor(call, call->operation == LAPACK_GELQF);
-    self->factor.backed_up = self->factor.host.transposed || !columns_arrive_whole(&self->factor);
+    self->factor.backed_up = true;
+    self->factor.may_resume = !self->factor.host.transposed;
     return factor_plan(&self->factor, &arena, capacity) ? arena.used : 0;
 }
 

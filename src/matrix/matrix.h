@@ -33,6 +33,7 @@ struct matrix_stream {
     /* These may be set at any time. */
     int spare_multiprocessors; /* that multiplies leave free; up to 16, which can hold a cluster */
     bool finite_only;          /* uploads stop the task at a stored element that is not finite */
+    bool whole_columns;        /* downloads write all of a column or none, where they can */
 };
 
 /* Enough for products of up to rows x depth by depth x cols, and solves of order `depth` with
@@ -77,6 +78,9 @@ void matrix_download(struct matrix_stream *down, struct matrix device, struct ma
 /* An upload that also copies what it reads to a like view on the host, unless that is at 0. */
 void matrix_upload_and_keep(struct matrix_stream *up, struct matrix host, struct matrix device,
                             struct matrix copy);
+
+/* Whether a stream that is set to `whole_columns` can keep to that for this matrix. */
+bool matrix_columns_arrive_whole(const struct matrix_stream *down, struct matrix host);
 
 /* How many steps such a transfer makes. */
 int64_t matrix_transfer_pieces(struct matrix host);

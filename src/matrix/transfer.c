@@ -4,6 +4,7 @@
  */
 enum { PIECES_WANTED = 8 };
 #define LEAST_PIECE_BYTES (LARGEST_PIECE_BYTES / PIECES_WANTED)
+#define COLUMN_PIECE_BYTES (MOST_TRANSFER_BYTES / 4) /* of a column that has several */
 
 /* Walks the pieces of a matrix. Start it with cut_up. */
 struct cutter {
@@ -23,9 +24,8 @@ static struct cutter cut_up(struct matrix host) {
     int64_t bytes =
         clamp64(a.rows * a.cols * size / PIECES_WANTED, LEAST_PIECE_BYTES, LARGEST_PIECE_BYTES);
 
-    /* One thread copies each piece of a column that has several, so more should be under way. */
     if (a.rows * size > MOST_TRANSFER_BYTES)
-        return (struct cutter){a, MOST_TRANSFER_BYTES / PIECES_WANTED / size};
+        return (struct cutter){a, COLUMN_PIECE_BYTES / size};
     return (struct cutter){a, max64(a.rows * size, bytes) / size};
 }
 
@@ -101,7 +101,14 @@ void matrix_upload_and_keep(struct matrix_stream *up, struct matrix host, struct
     upload(up, host, device, copy, up->finite_only);
 }
 
+bool matrix_columns_arrive_whole(const struct matrix_stream *down, struct matrix host) {
+    int64_t bytes = as_stored(host).rows * element_bytes(host.type);
+    return bytes <= MOST_TRANSFER_BYTES ||
+           bytes + 2 * COLUMN_PIECE_BYTES <= queue_workspace(down->queue).ring_bytes;
+}
+
 void matrix_download(struct matrix_stream *down, struct matrix device, struct matrix host) {
+    bool joins = down->whole_columns && matrix_columns_arrive_whole(down, host);
     for (struct cutter cutter = cut_up(host); next(&cutter);) {
         struct matrix a = cutter.matrix;
         struct step step = {.transfer = piece_on(device, &cutter)};
@@ -109,6 +116,9 @@ void matrix_download(struct matrix_stream *down, struct matrix device, struct ma
             (struct output){(char *)a.address, a.ld, .type = a.type, .part = part_of(a)};
         step.transfer.to.block[LEFT] = cutter.rows;
         step.transfer.to.block[RIGHT] = cutter.cols;
+        if (joins)
+            step.transfer.to.companions =
+                ceil_div(cutter.rows_end - cutter.rows.end, cutter.piece_elements);
         stream_submit(down, &step);
     }
 }
