@@ -15,7 +15,10 @@
 #include "support/sweep.h"
 
 /* Beside the kinds of problem.h. A singular matrix here has zero and repeated columns. */
-enum { REDUCED = 'r', ONES = 'e' };
+enum { REDUCED = 'r' };
+
+/* These have equal terms in their sums, or reflectors that are alike, or both. */
+enum { ONES = 'e', STAIRS = 't', RANK_ONE_BELOW = 'l', INDICATORS = 'g' };
 
 static const char *const operations[] = {"geqrf", "gelqf", "orgqr", "orglq",
                                          "ormqr", "ormlq", "gels"};
@@ -152,8 +155,14 @@ static struct values hard_matrix(const struct call *c, struct random *random, in
                 *at *= ldexp(1, shift + i * 7 % 54 - 27);
             if (c->kind == SINGULAR && (choice < 2 || j == cols / 2))
                 *at = choice == 1 && j > cols / 2 ? AT(x, i, j / 2) : 0;
-            if (c->kind == REDUCED || c->kind == ONES)
-                *at = c->kind == ONES ? 1 : i < j ? r : i == j ? creal(r) : 0;
+            if (c->kind == REDUCED)
+                *at = i < j ? r : i == j ? creal(r) : 0;
+            if (c->kind == ONES || c->kind == STAIRS)
+                *at = c->kind == ONES ? 1 : MIN(i, j) + 1;
+            if (c->kind == RANK_ONE_BELOW && j > 0)
+                *at = i < j ? 0 : AT(x, i, 0);
+            if (c->kind == INDICATORS)
+                *at = j == 0 || i % (j % 7 + 2) == j % 2;
         }
     }
     return x;
@@ -165,7 +174,7 @@ static void fill(struct call *c, struct random *random) {
         hard_matrix(c, random, across ? c->cols[A] : c->rows[A], across ? c->rows[A] : c->cols[A]);
     double scale = overall_scale(c);
     FOR_ENTRIES(c, A, i, j) set(c, A, i, j, scale * (across ? AT(x, j, i) : AT(x, i, j)));
-    FOR_ENTRIES(c, B, i, j) set(c, B, i, j, scale * random_element(random));
+    FOR_ENTRIES(c, B, i, j) set(c, B, i, j, c->kind == ONES ? 1 : scale * random_element(random));
     free(x.at);
     if (is(c, "or")) {
         struct call first = *c;
@@ -201,10 +210,7 @@ static void compare(const struct call *c, int array, const struct call *expected
                     bool by_rows, double scale) {
     int outer = by_rows ? c->rows[array] : c->cols[array];
     int inner = by_rows ? c->cols[array] : c->rows[array];
-
-    /* Equal terms are all rounded the same way, so their errors add up. */
-    int size = MAX(c->m, c->n);
-    double bound = (20 + 2 * (c->kind == ONES ? size : sqrt(size))) * epsilon(c);
+    double bound = (20 + 2 * sqrt(MAX(c->m, c->n))) * epsilon(c);
     for (int o = 0; o < outer; o++) {
         double errors = 0, squares = 0;
         for (int n = 0; n < inner; n++) {
@@ -216,6 +222,51 @@ static void compare(const struct call *c, int array, const struct call *expected
         require(c, errors <= bound * bound * squares, "error in units of epsilon", o,
                 sqrt(errors / squares) / epsilon(c));
     }
+}
+
+/* OpenBLAS's own errors on these matrices are too large for it to judge its own precision. */
+static bool needs_exact_check(const struct call *c) {
+    return strchr("etlg", c->kind) && epsilon(c) == DBL_EPSILON;
+}
+
+/* x = Q * x or Q^H * x. An LQ's reflectors are those of the adjoint's QR. */
+static void reflect_exactly(const struct call *c, bool adjoint, long double complex *x) {
+    bool lq = is(c, "lq");
+    int length = lq ? c->cols[A] : c->rows[A], count = c->rows[TAU];
+    double complex *v = calloc((size_t)length, sizeof *v);
+    for (int n = 0; n < count; n++) {
+        int j = adjoint ? n : count - 1 - n;
+        long double complex amount = 0, tau = get(c, TAU, j, 0);
+        for (int i = j; i < length; i++) {
+            v[i] = i == j ? 1 : lq ? conj(get(c, A, j, i)) : get(c, A, i, j);
+            amount += conj(v[i]) * x[i];
+        }
+        amount *= adjoint ? conjl(tau) : tau;
+        for (int i = j; i < length; i++)
+            x[i] -= amount * v[i];
+    }
+    free(v);
+}
+
+/* As invoke does for a product with Q, but in long double, and for a sample of the columns or rows
+ * alone. The others are taken from `result`. */
+static void multiply_exactly(struct call *c, const struct call *result, int result_array) {
+    enum { SAMPLES = 12 };
+    bool forms = is(c, "org"), by_rows = forms ? is(c, "lq") : c->side == 'R';
+    bool adjoint = (!forms && c->trans != 'N') ^ by_rows ^ is(c, "lq");
+    int array = forms ? A : B, length = by_rows ? c->n : c->m, count = by_rows ? c->m : c->n;
+    struct call given = copy_as(c, 'z');
+    long double complex *x = calloc((size_t)length, sizeof *x);
+    FOR_ENTRIES(c, array, i, j) set(c, array, i, j, get(result, result_array, i, j));
+    for (int o = count - 1; o >= 0; o -= 1 + count / SAMPLES) {
+        for (int i = 0; i < length; i++)
+            x[i] = forms ? i == o : by_rows ? conj(get(&given, B, o, i)) : get(&given, B, i, o);
+        reflect_exactly(&given, adjoint, x);
+        for (int i = 0; i < length; i++)
+            set(c, array, by_rows ? o : i, by_rows ? i : o, by_rows ? conjl(x[i]) : x[i]);
+    }
+    free(x);
+    release(&given);
 }
 
 /* Each reflector is unitary and has LAPACK's sign, and their product with R is the matrix. */
@@ -237,7 +288,10 @@ static void verify_factors(const struct call *c, const struct call *given) {
         require(c, cimag(get(c, A, j, j)) == 0, "the diagonal is complex", j, 0);
         set(&product, TAU, j, 0, tau);
     }
-    invoke(&product, false, false);
+    if (needs_exact_check(c))
+        multiply_exactly(&product, given, A);
+    else
+        invoke(&product, false, false);
     compare(given, A, &product, B, lq, overall_scale(c));
     release(&product);
 }
@@ -285,7 +339,10 @@ static void verify(const struct call *c, const struct call *given) {
         return;
     }
     struct call expected = copy_as(given, 'z');
-    invoke(&expected, false, false);
+    if (needs_exact_check(c))
+        multiply_exactly(&expected, c, is(c, "org") ? A : B);
+    else
+        invoke(&expected, false, false);
     if (is(c, "org"))
         compare(c, A, &expected, A, is(c, "lq"), 1);
     else if (is(c, "orm"))
@@ -351,7 +408,7 @@ int main(int argc, char **argv) {
             given = (struct call){operations[i / 4], "sdcz"[i % 4], .kind = (char)tolower(*kind)};
             char routine[8];
             snprintf(routine, sizeof routine, "%c%s", given.format, given.operation);
-            bool ill_posed = is(&given, "gels") && strchr("ibre", given.kind);
+            bool ill_posed = is(&given, "gels") && strchr("ibretlg", given.kind);
             if (ill_posed || fnmatch(argv[1], routine, FNM_EXTMATCH) != 0)
                 continue;
             choose_sizes(&given, &random, sizes);

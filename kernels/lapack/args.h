@@ -78,11 +78,24 @@ enum {
     QR_SUM_BYTES = 1024, /* an element for each column */
     QR_GRID_SHARED_BYTES = 34 * 1024,
     QR_CLUSTER_SHARED_BYTES = 52 * 1024,
+
+    QR_AWAITED = 4,      /* more than any part of a reflector or of tau */
+    QR_MOST_BLOCK = 512, /* reflectors that are applied at a time */
+    QR_TILE_ROWS = 8,    /* of V^H * C */
 };
 
 /* The widest panel, and the most rows of it that a thread's registers hold. */
 #define QR_WIDTH(element_bytes) ((element_bytes) < 16 ? 128 : 64)
 #define QR_THREAD_ROWS(element_bytes) ((element_bytes) < 16 ? 64 : 32)
+
+/* The most rows of a short panel, which has up to BLOCK_THREADS columns. */
+#define QR_SHORT_ROWS(element_bytes) ((element_bytes) < 16 ? 2048 : 1536)
+
+/* The widest panel that stays in memory. */
+#define QR_TALL_WIDTH(element_bytes) ((element_bytes) < 16 ? 16 : 8)
+
+/* A block's columns of a short panel, or of V^H * C. */
+#define QR_TILE_COLS(element_bytes) ((element_bytes) < 16 ? 8 : 4)
 
 /* A = Q * R, for a panel of at least as many rows as columns. */
 struct qr_panel_args {
@@ -91,16 +104,37 @@ struct qr_panel_args {
     int32_t width; /* a power of two that is no less than `cols` or QR_LEAST_WIDTH */
     int32_t block_rows;
     uint8_t transposed, conjugate;
-    device_address sums; /* scratch: twice QR_SUM_BYTES for each block, and for one more */
+
+    /* Scratch: twice QR_SUM_BYTES for each block, and for one more. A short panel's is rows x cols,
+     * with QR_AWAITED in each part. */
+    device_address exchange;
     device_address counters;
 };
-#define qr_panel_args_ADDRESSES .a = 1, .tau = 1, .sums = 1, .counters = 1
+#define qr_panel_args_ADDRESSES .a = 1, .tau = 1, .exchange = 1, .counters = 1
 
-/* T = D and G = D * G above the diagonal, where D holds tau. There is a block for each column. */
+/* T = D and G = D * G or G * D above the diagonal, where D holds tau. There is a block for each
+ * column. The row under T gets a one for each reflector whose products need care, and else a zero.
+ */
 struct qr_triangle_args {
+    struct raw_matrix v;
     device_address gram, t, tau;
     int32_t ldg, ldt;
+    uint8_t scales_columns;
 };
-#define qr_triangle_args_ADDRESSES .gram = 1, .t = 1, .tau = 1
+#define qr_triangle_args_ADDRESSES .v.data = 1, .gram = 1, .t = 1, .tau = 1
+
+/* X = V^H * C. If C is V, tiles under the diagonal are left out. */
+struct qr_products_args {
+    struct raw_matrix v, c;
+    device_address x, marks; /* if given, a row: only the tiles of marked reflectors are made */
+    int32_t ldx, ld_marks;
+    device_address tau; /* if given, it scales the rows or the columns */
+    uint8_t scales_columns;
+    int32_t slices, slice_rows;  /* up to BLOCK_THREADS parts of the sums */
+    device_address partial_sums; /* scratch, if there are several: each slice of each tile */
+    device_address counters;     /* and then one for each tile */
+};
+#define qr_products_args_ADDRESSES                                                                 \
+    .v.data = 1, .c.data = 1, .x = 1, .marks = 1, .tau = 1, .partial_sums = 1, .counters = 1
 
 #endif

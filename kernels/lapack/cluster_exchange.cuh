@@ -2,8 +2,8 @@
 // memory of all the others, and the bytes themselves count towards the barrier there.
 #pragma once
 
+#include "cluster_barriers.cuh"
 #include "pivot_search.cuh"
-#include "ptx_hopper.cuh"
 
 template <typename Offer>
 struct ClusterExchange {
@@ -11,20 +11,16 @@ struct ClusterExchange {
 
     struct Shared {
         Offer offers[2][kMostBlocks];
-        Barrier landed[2];
+        ClusterBarriers landed;
     } & shared;
 
     DEVICE ClusterExchange(Shared &memory, const lu_panel_args &) : shared(memory) {
-        if (threadIdx.x < 2) {
-            shared.landed[threadIdx.x].init(1);
-            publish_barriers();
-        }
-        sync_cluster();
+        shared.landed.open();
     }
 
     DEVICE const Offer &best(const Offer *of_warps, int warps, int column) {
         Offer *all = shared.offers[column % 2];
-        Barrier &landed = shared.landed[column % 2];
+        Barrier &landed = shared.landed.of(column);
         int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
         const Offer &ours = best_offer(of_warps, warps);
         if (gridDim.x == 1)
@@ -37,9 +33,7 @@ struct ClusterExchange {
                     store_at(warp + i, reinterpret_cast<uint4 *>(&all[blockIdx.x]) + lane, vector,
                              landed);
         }
-        if (threadIdx.x == BLOCK_THREADS - 1)
-            landed.arrive_expecting(gridDim.x * sizeof(Offer));
-        landed.wait(column / 2 % 2);
+        shared.landed.wait(column, gridDim.x * sizeof(Offer));
         return best_offer(all, gridDim.x);
     }
 

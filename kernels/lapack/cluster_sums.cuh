@@ -1,8 +1,8 @@
 // A QR panel's sums within a Hopper cluster, written straight into every block's shared memory.
 #pragma once
 
+#include "cluster_barriers.cuh"
 #include "column_sums.cuh"
-#include "ptx_hopper.cuh"
 
 template <typename T>
 struct ClusterSums {
@@ -10,15 +10,11 @@ struct ClusterSums {
 
     struct Shared {
         Terms<T> terms[2];
-        Barrier landed[2];
+        ClusterBarriers landed;
     } & shared;
 
     DEVICE ClusterSums(Shared &memory, const qr_panel_args &) : shared(memory) {
-        if (threadIdx.x < 2) {
-            shared.landed[threadIdx.x].init(1);
-            publish_barriers();
-        }
-        sync_cluster();
+        shared.landed.open();
     }
 
     static DEVICE void send(int block, Run &to, const Run &run, Barrier &landed) {
@@ -29,7 +25,7 @@ struct ClusterSums {
 
     DEVICE const Terms<T> &exchange(const Contribution<T> &mine, int turn, int &count) {
         Terms<T> &terms = shared.terms[turn % 2];
-        Barrier &landed = shared.landed[turn % 2];
+        Barrier &landed = shared.landed.of(turn);
         count = gridDim.x;
 #pragma unroll 1
         for (int block = mine.share; mine.live && block < count; block += mine.shares) {
@@ -37,9 +33,7 @@ struct ClusterSums {
             if (mine.has_top)
                 send(block, terms.top.runs[mine.run], mine.top, landed);
         }
-        if (threadIdx.x == 0)
-            landed.arrive_expecting((count + 1) * mine.live_runs * kVectorBytes);
-        landed.wait(turn / 2 % 2);
+        shared.landed.wait(turn, (count + 1) * mine.live_runs * kVectorBytes);
         return terms;
     }
 

@@ -58,7 +58,7 @@ struct GridSums {
     DEVICE const Terms<T> &exchange(const Contribution<T> &mine, int turn, int &count) {
         int blocks = gridDim.x;
         SumRow<T> *all =
-            reinterpret_cast<SumRow<T> *>(args.sums) + int64_t(turn % 2) * (blocks + 1);
+            reinterpret_cast<SumRow<T> *>(args.exchange) + int64_t(turn % 2) * (blocks + 1);
         if (mine.live && mine.share == 0)
             all[blockIdx.x].runs[mine.run] = mine.sum;
         if (mine.live && mine.share == 1 && mine.has_top)

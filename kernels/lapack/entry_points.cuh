@@ -1,10 +1,12 @@
-// Defines the kernels that both families have. The file that includes this has defined kLuWidth
-// and kLuSharedBytes.
+// Defines the kernels that both families have. The file that includes this has defined kLuWidth,
+// kLuSharedBytes and AWAIT_EARLIER_KERNELS.
 #pragma once
 
 #include "cholesky_panel.cuh"
 #include "lu_panel.cuh"
 #include "qr_panel.cuh"
+#include "qr_products.cuh"
+#include "qr_short_panel.cuh"
 
 template <typename T, typename Strip, template <typename> class Exchange>
 DEVICE void lu_panel(const lu_panel_args &args) {
@@ -41,6 +43,11 @@ FOR_EACH_TYPE(COMMON_KERNELS)
                   qr_panel<T, RowsInRegisters, GridSums, QR_GRID_SHARED_BYTES>(args))              \
     LAPACK_KERNEL(qr_panel_tall_##type, qr_panel_args, BLOCK_THREADS, 1,                           \
                   qr_panel<T, RowsInMemory, GridSums, QR_GRID_SHARED_BYTES>(args))                 \
-    LAPACK_KERNEL(qr_triangle_##type, qr_triangle_args, BLOCK_THREADS, 1, qr_triangle<T>(args))
+    LAPACK_KERNEL(qr_panel_short_##type, qr_panel_args, BLOCK_THREADS, 1, AWAIT_EARLIER_KERNELS;   \
+                  qr_short_panel<T>(args))                                                         \
+    LAPACK_KERNEL(qr_products_##type, qr_products_args, BLOCK_THREADS, 1, AWAIT_EARLIER_KERNELS;   \
+                  qr_products<T>(args))                                                            \
+    LAPACK_KERNEL(qr_triangle_##type, qr_triangle_args, BLOCK_THREADS, 1, AWAIT_EARLIER_KERNELS;   \
+                  qr_triangle<T>(args))
 
 FOR_EACH_TYPE(QR_KERNELS)

@@ -4,6 +4,7 @@
 #include "cluster_sums.cuh"
 
 constexpr int kLuWidth = LU_HOPPER_WIDTH, kLuSharedBytes = LU_HOPPER_SHARED_BYTES;
+#define AWAIT_EARLIER_KERNELS await_earlier_kernels()
 
 #include "entry_points.cuh"
 

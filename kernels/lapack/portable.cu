@@ -2,5 +2,6 @@
 #include "args.h"
 
 constexpr int kLuWidth = LU_PORTABLE_WIDTH, kLuSharedBytes = LU_PORTABLE_SHARED_BYTES;
+#define AWAIT_EARLIER_KERNELS // none is launched early
 
 #include "entry_points.cuh"

@@ -5,29 +5,10 @@
 
 #include "qr_rows.cuh"
 
-// H^H * [alpha; x] = [beta; 0], where H = I - tau * v * v^H and v = [1; x * to_v].
-template <typename T>
-struct Reflector {
-    T tau, beta, to_v;
-
-    static DEVICE Reflector of(T alpha, Real<T> squares) {
-        Real<T> norm = copysign(sqrt(squared(alpha) + squares), real_part(alpha));
-        T beta{-norm}, gap = alpha - beta;
-        return {divided(gap, norm), beta, moderate_inverse(gap)};
-    }
-};
-
 template <typename T, template <typename> class RowsOf, template <typename> class SumsOf>
 struct QrPanel {
     using R = Real<T>;
     using Row = SumRow<T>;
-
-    // Within these, no product of the short way leaves the range unless a column is near its ends.
-    static constexpr bool kSingle = sizeof(R) == 4;
-    static constexpr R kLeastSquares = kSingle ? 0x1p-30 : 0x1p-120;
-    static constexpr R kMostSquares = kSingle ? 0x1p50 : 0x1p120;
-    static constexpr R kMostSum = kSingle ? 0x1p90 : 0x1p800;
-    static constexpr int kMostExponent = kSingle ? 120 : 1000;
 
     struct Shared {
         typename SumsOf<T>::Shared sums;
@@ -78,52 +59,33 @@ struct QrPanel {
             T total = (sum[0] + sum[1]) + (sum[2] + sum[3]), top = terms.top[j];
             shared.totals[j] = total;
             shared.tops[j] = top;
-            if (!(magnitude(total) + magnitude(top) < kMostSum))
+            if (!QrReflector<T>::is_moderate_product(top, total))
                 shared.doubted_turn = turn;
         }
         __syncthreads();
         return shared.doubted_turn != turn++;
     }
 
-    template <typename Visit>
-    DEVICE void for_each_pivot(int col, Visit visit) {
-#pragma unroll 1
-        for (int row = rows.first + threadIdx.x; row < rows.end; row += BLOCK_THREADS)
-            if (row > col)
-                visit(row, rows.pivot(row, col));
-    }
-
-    // As larfg: scale the column to a norm near one, and make v before it meets other columns.
-    DEVICE Reflector<T> careful_reflector(int col, T alpha) {
-        R scale = 1, total = 0;
-#pragma unroll 1
-        for (int squares = 0; squares < 2; squares++) {
-            R part = 0;
-            for_each_pivot(col, [&](int, T &x) {
-                x = scaled(x, scale);
-                part += squares ? squared(x) : magnitude(x);
-            });
-            shared.ours.parts[threadIdx.x] = T{part};
-            add_up(col, 0, args.width);
-            total = 0;
+    DEVICE QrReflector<T> careful_reflector(int col, T alpha) {
+        return QrReflector<T>::careful(
+            alpha,
+            [&](auto visit) {
+                rows.for_rows_under(col, [&](int row) { visit(rows.pivot(row, col)); });
+            },
+            [&](R part) {
+                shared.ours.parts[threadIdx.x] = T{part};
+                add_up(col, 0, args.width);
+                R total = 0;
 #pragma unroll 4
-            for (int j = 0; j < args.width; j++)
-                total += real_part(shared.totals[j]);
-            if (squares)
-                break;
-            if (total == 0 && magnitude(alpha - T{real_part(alpha)}) == 0)
-                return {T{}, alpha, T{1}};
-            int exponent = ilogb(fmax(total, magnitude(alpha)));
-            scale = scalbn(R(1), -max(-kMostExponent, min(exponent, +kMostExponent)));
-        }
-        Reflector<T> h = Reflector<T>::of(scaled(alpha, scale), total);
-        for_each_pivot(col, [&](int, T &x) { x = x * h.to_v; });
-        return {h.tau, divided(h.beta, scale), T{1}};
+                for (int j = 0; j < args.width; j++)
+                    total += real_part(shared.totals[j]);
+                return total;
+            });
     }
 
     // Leaves the pivot column's products with the others in `totals`.
-    DEVICE Reflector<T> reflector(int col) {
-        Reflector<T> h{};
+    DEVICE QrReflector<T> reflector(int col) {
+        QrReflector<T> h{};
 #pragma unroll 1
         for (bool careful = false;; careful = true) {
             __syncthreads();
@@ -133,8 +95,8 @@ struct QrPanel {
                 return h;
             T alpha = shared.tops[col];
             R squares = real_part(shared.totals[col]);
-            if (moderate && squares > kLeastSquares && squared(alpha) + squares < kMostSquares)
-                return Reflector<T>::of(alpha, squares);
+            if (moderate && QrReflector<T>::is_moderate(alpha, squares))
+                return QrReflector<T>::of(alpha, squares);
             h = careful_reflector(col, alpha);
         }
     }
@@ -146,22 +108,17 @@ struct QrPanel {
 #pragma unroll 1
         for (int col = 0; col < args.cols; col++) {
             rows.begin(col, shared.ours);
-            Reflector<T> h = reflector(col);
+            QrReflector<T> h = reflector(col);
             bool later = j > col && j < args.cols;
             T top = later ? shared.tops[j] : T{}, total = later ? shared.totals[j] : T{};
-            T w = Scalar<T>::conjugate(h.tau) * plus_inner_product(top, h.to_v, total);
-            rows.subtract(col, h.to_v * w);
-
-            for_each_pivot(col, [&](int row, T &x) { rows.at(row, col) = x * h.to_v; });
+            T w = h.amount(top, total);
+            rows.subtract(col, h.to_v * w, h.to_v);
             if (blockIdx.x + 1 < gridDim.x || int(threadIdx.x) >= args.width)
                 continue;
             if (later || j == col)
                 rows.at(col, j) = later ? top - w : h.beta;
-
-            // Factoring the conjugate would leave the same in memory, but for this.
             if (j == col)
-                reinterpret_cast<T *>(args.tau)[col] =
-                    args.conjugate ? Scalar<T>::conjugate(h.tau) : h.tau;
+                h.store_tau(args, col);
         }
         sums.close();
     }
@@ -171,16 +128,4 @@ template <typename T, template <typename> class Rows, template <typename> class 
 DEVICE void qr_panel(const qr_panel_args &args) {
     static_assert(sizeof(typename QrPanel<T, Rows, Sums>::Shared) <= Bytes);
     QrPanel<T, Rows, Sums>(args).factor();
-}
-
-template <typename T>
-DEVICE void qr_triangle(const qr_triangle_args &args) {
-    Columns<T> gram(args.gram, args.ldg), t(args.t, args.ldt);
-    int col = blockIdx.x;
-    for (int row = threadIdx.x; row < int(gridDim.x); row += BLOCK_THREADS) {
-        T tau = reinterpret_cast<const T *>(args.tau)[row];
-        if (row < col)
-            gram(row, col) = tau * gram(row, col);
-        t(row, col) = row == col ? tau : T{};
-    }
 }

@@ -1,10 +1,12 @@
 // One block's rows of a QR panel, in registers if they fit. Both kinds have the same verbs:
 //   begin(col)   sets the column's top row aside, and makes what is under it the pivot column
 //   multiply()   leaves each thread's part of pivot^H * A in `parts`
-//   subtract(x)  A -= pivot * x, where each thread brings the x of its own column
+//   subtract(x)  A -= pivot * x, where each thread brings the x of its own column; stores v
 #pragma once
 
 #include "column_sums.cuh"
+#include "qr_reflector.cuh"
+#include "warp_sums.cuh"
 
 // Thread t stands for column t % width, in group t / width.
 template <typename T>
@@ -14,18 +16,22 @@ struct BlockSums {
 };
 
 template <typename T>
-struct QrBlock {
-    T *data;
-    int64_t row_step, col_step;
+struct QrBlock : PanelView<T> {
     int first, end, cols;
 
     DEVICE explicit QrBlock(const qr_panel_args &args)
-        : data(reinterpret_cast<T *>(args.a)), row_step(args.transposed ? args.ld : 1),
-          col_step(args.transposed ? 1 : args.ld), first(int(blockIdx.x) * args.block_rows),
+        : PanelView<T>(args.a, args.ld, args.transposed), first(int(blockIdx.x) * args.block_rows),
           end(min(args.rows, first + args.block_rows)), cols(args.cols) {}
 
-    DEVICE T &at(int row, int col) const { return data[row * row_step + col * col_step]; }
     DEVICE bool holds(int row) const { return row >= first && row < end; }
+
+    template <typename Visit>
+    DEVICE void for_rows_under(int top, Visit visit) const {
+#pragma unroll 1
+        for (int row = first + threadIdx.x; row < end; row += BLOCK_THREADS)
+            if (row > top)
+                visit(row);
+    }
 };
 
 // A thread holds some rows of one column, so a dot product needs no shuffles. Rows that have been
@@ -105,7 +111,7 @@ struct RowsInRegisters : QrBlock<T> {
         sums.parts[threadIdx.x] = (sum[0] + sum[1]) + (sum[2] + sum[3]);
     }
 
-    DEVICE void subtract(int, T factor) {
+    DEVICE void subtract(int col, T factor, T to_v) {
         if (live)
             for_each_chunk([&](Chunk &chunk, int number) {
                 Chunk p = pivots[number];
@@ -113,47 +119,54 @@ struct RowsInRegisters : QrBlock<T> {
                 for (int i = 0; i < QR_CHUNK; i++)
                     chunk[i] = minus_product(chunk[i], p[i], factor);
             });
+        this->for_rows_under(col, [&](int row) { this->at(row, col) = pivot(row, col) * to_v; });
     }
 };
 
-// A thread takes whole rows, of a panel that is QR_LEAST_WIDTH wide: a group is a warp.
+// A thread takes whole rows of a narrow panel, and a group is a warp. The pass that subtracts one
+// column also makes the products of the next.
 template <typename T>
 struct RowsInMemory : QrBlock<T> {
-    static constexpr int kBatch = sizeof(T) < 8 ? 32 : sizeof(T) < 16 ? 16 : 8, kAtOnce = 2;
-    using Batch = Fragment<T, kBatch>;
+    static constexpr int kCols = QR_TALL_WIDTH(sizeof(T)), kAtOnce = 4;
+    using Row = Fragment<T, kCols>;
 
     struct Shared {
         T factors[QR_LEAST_WIDTH];
     } & shared;
+
+    T product{}; // of this lane's column
+    bool has_product = false;
 
     DEVICE RowsInMemory(Shared &memory, const qr_panel_args &args)
         : QrBlock<T>(args), shared(memory) {}
 
     DEVICE T &pivot(int row, int col) const { return this->at(row, col); }
 
-    // Visits the thread's rows under the top one, in the columns from `from` on. Several rows are
-    // loaded before any is used, to keep the memory busy.
+    // Visits the thread's rows under the top one, from the pivot column on. Several are loaded
+    // before any is used, to keep the memory busy. A pass starts where the last one ended, since
+    // those rows are still in the cache.
     template <typename Visit>
-    DEVICE void for_each_row(int col, int from, Visit visit) const {
+    DEVICE void for_each_row(int col, Visit visit) const {
+        constexpr int kStep = kAtOnce * BLOCK_THREADS;
+        int steps = (this->end - this->first + kStep - 1) / kStep;
 #pragma unroll 1
-        for (int base = this->first + threadIdx.x; base < this->end;
-             base += kAtOnce * BLOCK_THREADS) {
-            Batch x[kAtOnce];
-            T p[kAtOnce];
+        for (int step = 0; step < steps; step++) {
+            int base = this->first + threadIdx.x + (col % 2 ? step : steps - 1 - step) * kStep;
+            Row x[kAtOnce];
 #pragma unroll
-            for (int n = 0; n < kAtOnce; n++) {
-                int row = min(base + n * BLOCK_THREADS, this->end - 1);
-                const T *element = &this->at(row, from);
-                p[n] = pivot(row, col);
-#pragma unroll
-                for (int j = 0; j < kBatch; j++, element += this->col_step)
-                    x[n][j] = from + j < this->cols ? *element : T{};
-            }
+            for (int n = 0; n < kAtOnce; n++)
+                this->load(x[n], min(base + n * BLOCK_THREADS, this->end - 1), col,
+                           this->cols - col);
 #pragma unroll
             for (int n = 0; n < kAtOnce; n++)
                 if (int row = base + n * BLOCK_THREADS; row > col && row < this->end)
-                    visit(row, p[n], x[n]);
+                    visit(row, x[n]);
         }
+    }
+
+    DEVICE void keep_product(int col, Row &terms) {
+        int index = lane_index() - col;
+        product = from_lane(share_out_sums(terms), (index & (kCols - 1)) * (32 / kCols));
     }
 
     DEVICE void begin(int col, BlockSums<T> &sums) const {
@@ -162,41 +175,39 @@ struct RowsInMemory : QrBlock<T> {
             sums.top[threadIdx.x] = this->at(col, threadIdx.x);
     }
 
-    DEVICE void multiply(int col, BlockSums<T> &sums) const {
-        T mine{};
-#pragma unroll 1
-        for (int from = col; from < this->cols; from += kBatch) {
-            Batch sum{};
-            for_each_row(col, from, [&](int, T p, const Batch &x) {
+    DEVICE void multiply(int col, BlockSums<T> &sums) {
+        if (!has_product) {
+            Row terms{};
+            for_each_row(col, [&](int, const Row &x) {
 #pragma unroll
-                for (int j = 0; j < kBatch; j++)
-                    sum[j] = plus_inner_product(sum[j], p, x[j]);
+                for (int j = 0; j < kCols; j++)
+                    terms[j] = plus_inner_product(terms[j], x[0], x[j]);
             });
-            int lane = threadIdx.x % 32;
-#pragma unroll 1
-            for (int flipped = 1; flipped < 32; flipped *= 2)
-#pragma unroll
-                for (int j = 0; j < kBatch; j++)
-                    sum[j] = sum[j] + from_lane(sum[j], lane ^ flipped);
-#pragma unroll
-            for (int j = 0; j < kBatch; j++)
-                mine = lane == from + j ? sum[j] : mine;
+            keep_product(col, terms);
         }
-        sums.parts[threadIdx.x] = mine;
+        has_product = false;
+        sums.parts[threadIdx.x] = product;
     }
 
-    DEVICE void subtract(int col, T factor) const {
+    DEVICE void subtract(int col, T factor, T to_v) {
         if (threadIdx.x < QR_LEAST_WIDTH)
             shared.factors[threadIdx.x] = factor;
         __syncthreads();
-#pragma unroll 1
-        for (int from = col + 1; from < this->cols; from += kBatch)
-            for_each_row(col, from, [&](int row, T p, const Batch &x) {
-                T *element = &this->at(row, from);
+        Row terms{};
+        for_each_row(col, [&](int row, Row &x) {
+            T *element = &this->at(row, col);
+            *element = x[0] * to_v;
 #pragma unroll
-                for (int j = 0; j < kBatch; j++, element += this->col_step)
-                    if (from + j < this->cols)
-                        *element = minus_product(x[j], p, shared.factors[from + j]);
-            });
+            for (int j = 1; j < kCols; j++) {
+                if (col + j >= this->cols)
+                    break;
+                element += this->col_step;
+                *element = x[j] = minus_product(x[j], x[0], shared.factors[col + j]);
+                if (row > col + 1)
+                    terms[j - 1] = plus_inner_product(terms[j - 1], x[1], x[j]);
+            }
+        });
+        keep_product(col + 1, terms);
+        has_product = true;
     }
 };

@@ -105,7 +105,7 @@ static void factor_panel(const struct band_step *step, int side, struct range ro
     struct matrix t = block_of(work->triangle, count, count);
     struct matrix x = panel_at(step, side == LEFT ? LEFT_X : RIGHT_X, rows);
     q.v = cols_of(q.v, count);
-    householder_triangle(step->beside, work, q, t);
+    householder_triangle(step->beside, work, q, BY_Q_ADJOINT, t);
     matrix_follow(step->beside, step->run);
     matrix_fill(step->beside, 0, 0, cols_of(x, between(count.end, x.cols)));
     matrix_multiply(step->beside, 1, cols_of(v, count), adjoint(t), 0, cols_of(x, count));

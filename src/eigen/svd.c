@@ -100,6 +100,12 @@ static double load(struct svd_task *self) {
     return eigen_normalise(task, self->tall);
 }
 
+/* Least squares takes B out of one side's basis. */
+static enum reflection use_of(const struct svd_task *self, int side) {
+    bool solves = call_of(self)->operation == LAPACK_GELSD;
+    return solves && side == (self->is_wide ? RIGHT : LEFT) ? BY_Q_ADJOINT : BY_Q;
+}
+
 static void decompose(struct svd_task *self) {
     struct eigen_task *task = &self->base;
     struct matrix r = self->reduction.matrices.a;
@@ -110,9 +116,9 @@ static void decompose(struct svd_task *self) {
     reduction_run(&task->run, &task->urgent, &self->reduction);
     for (int side = RIGHT; side >= LEFT; side--)
         if (!is_empty(self->vectors[side]))
-            transform_prepare(task, &self->reductions[side]);
+            transform_prepare(task, &self->reductions[side], use_of(self, side));
     if (self->has_qr && !is_empty(self->vectors[LEFT]))
-        transform_prepare(task, &self->q);
+        transform_prepare(task, &self->q, use_of(self, LEFT));
     tree_solve(&task->run, &self->tree);
 }
 

@@ -176,7 +176,7 @@ static enum reason run(struct task *base, struct queue *queue) {
     struct mark loaded = matrix_mark(&task->run);
     reduction_run(&task->run, &task->urgent, &self->reduction);
     if (s->jobs[LEFT])
-        transform_prepare(task, &self->q);
+        transform_prepare(task, &self->q, BY_Q);
     tree_solve(&task->run, &self->tree);
     if (s->jobs[LEFT] == VECTORS_OVER_A &&
         !eigen_keep(task, named_half(call, host_a(call)), self->x, loaded))

@@ -9,12 +9,12 @@ static struct matrix triangle_of(const struct transform *transform, struct range
     return block_of(transform->triangles, up_to(length(block)), block);
 }
 
-void transform_prepare(struct eigen_task *task, struct transform *transform) {
+void transform_prepare(struct eigen_task *task, struct transform *transform, enum reflection how) {
     struct range left = up_to(transform->q.v.cols), block;
     matrix_follow(&task->urgent, &task->run);
     while (next_piece(&left, task->applying.width, false, &block))
         householder_triangle(&task->urgent, &task->preparing, reflectors_in(transform->q, block),
-                             triangle_of(transform, block));
+                             how, triangle_of(transform, block));
     transform->prepared = matrix_mark(&task->urgent);
 }
 

@@ -14,7 +14,7 @@ struct transform arena_transform(struct arena *arena, const struct eigen_task *t
                                  struct reflectors q);
 
 /* Works on the urgent stream, once the other has made the reflectors. */
-void transform_prepare(struct eigen_task *task, struct transform *transform);
+void transform_prepare(struct eigen_task *task, struct transform *transform, enum reflection how);
 
 /* To C's last rows, as many as the reflectors have. */
 void transform_apply(struct eigen_task *task, const struct transform *transform,

@@ -38,6 +38,7 @@ struct factor {
 
     /* Of QR: each panel's T lies in its columns of `triangles`, and each kernel stream has work. */
     struct matrix tau, triangles;
+    struct matrix upright; /* where an LQ's panels are factored, if there is room */
     struct householder_work work[2];
 
     struct matrix_stream up, run, urgent, down;

@@ -29,7 +29,8 @@ struct householder_work {
 };
 
 /* For reflectors of up to `rows` elements that meet up to `cols` columns. A width of 256 suits
- * most. More columns are taken in turns, and a small capacity makes the scratch smaller. */
+ * most, and QR_MOST_BLOCK is the limit. More columns are taken in turns, and a small capacity makes
+ * the scratch smaller. */
 struct householder_work arena_householder(struct arena *arena, const struct gpu_capacity *capacity,
                                           enum element_type type, int64_t rows, int64_t cols,
                                           int64_t width);
@@ -56,9 +57,10 @@ void householder_form(struct matrix_stream *stream, const struct householder_wor
                       struct reflectors q, struct matrix c);
 
 /* The steps of those, for up to `width` reflectors: Q = I - V * T * V^H. All of the square T is
- * written, with zeros under its diagonal. It lies in arena_triangles' room, as `triangle` does. */
+ * written, with zeros under its diagonal. It lies in arena_triangles' room, as `triangle` does. It
+ * is most accurate in products with the same `how`. */
 void householder_triangle(struct matrix_stream *stream, const struct householder_work *work,
-                          struct reflectors q, struct matrix t);
+                          struct reflectors q, enum reflection how, struct matrix t);
 void householder_apply_block(struct matrix_stream *stream, const struct householder_work *work,
                              struct matrix v, struct matrix t, enum reflection how,
                              struct matrix c);

@@ -105,7 +105,7 @@ static struct matrix fetch_panel(struct q_task *self, struct range cols, bool fi
         matrix_follow(&self->urgent, &self->up);
         householder_triangle(&self->urgent, &self->urgent_work,
                              (struct reflectors){v, address_of(self->tau, cols.begin, 0)},
-                             cols_of(self->triangles, cols));
+                             self->how, cols_of(self->triangles, cols));
         matrix_follow(&self->run, &self->urgent);
     }
     return v;

@@ -14,6 +14,7 @@ enum {
     WIDE_FROM = 2048 / SCALE_DOWN,
     LARGE_ORDER = 6144 / SCALE_DOWN,
     FEW_COLUMNS = 128 / SCALE_DOWN,
+    UPRIGHT_SHARE = 8,
     MANY_ROWS = 131072,
     WIDEST_FROM = 12288 / SCALE_DOWN,
 };
@@ -43,6 +44,9 @@ static void allocate(struct factor *factor, struct arena *arena) {
     int64_t cols = max64(min64(min64(slab, factor->blocking.window), a.cols), factor->call->nrhs);
     factor->tau = arena_matrix(arena, a.type, steps, 1);
     factor->triangles = arena_triangles(arena, a.type, wide, steps);
+    bool has_room =
+        a.rows * wide * element_bytes(a.type) <= factor->capacity.memory / UPRIGHT_SHARE;
+    factor->upright = arena_matrix(arena, a.type, a.rows, a.transposed && has_room ? wide : 0);
     factor->work[0] = arena_householder(arena, &factor->capacity, a.type, a.rows, cols, wide);
     factor->work[1] = arena_householder(arena, &factor->capacity, a.type, a.rows, wide, wide);
     factor->run.scratch = work_of(factor, &factor->run)->scratch;
@@ -53,18 +57,28 @@ static struct reflectors panel_of(const struct factor *factor, struct matrix l, 
     return reflectors_in((struct reflectors){qr_view(l), factor->tau.address}, cols);
 }
 
+/* The kernels read down columns, which an LQ's panel does not have in memory. */
 static void panel(struct factor *factor, struct range cols) {
     struct matrix_stream *urgent = &factor->urgent;
     struct reflectors q = panel_of(factor, factor->device, cols);
+    struct matrix home = q.v;
+    bool moves = !is_empty(factor->upright);
+    if (moves) {
+        q.v = block_of(factor->upright, (struct range){0, home.rows}, (struct range){0, home.cols});
+        matrix_copy(urgent, home, q.v);
+    }
     householder_factor(urgent, work_of(factor, urgent), q.v, q.tau);
+    if (moves)
+        matrix_copy(urgent, q.v, home);
     if (cols.end < factor->host.cols || factor->call->nrhs)
-        householder_triangle(urgent, work_of(factor, urgent), q, cols_of(factor->triangles, cols));
+        householder_triangle(urgent, work_of(factor, urgent), q, BY_Q_ADJOINT,
+                             cols_of(factor->triangles, cols));
 }
 
 static void apply_panel(struct factor *factor, struct matrix_stream *stream, struct matrix l,
-                        struct range cols, enum reflection how, struct matrix c) {
+                        struct range cols, struct matrix c) {
     householder_apply_block(stream, work_of(factor, stream), panel_of(factor, l, cols).v,
-                            cols_of(factor->triangles, cols), how,
+                            cols_of(factor->triangles, cols), BY_Q_ADJOINT,
                             rows_of(c, rows_from(c, cols.begin)));
 }
 
@@ -75,20 +89,20 @@ static void update(struct factor *factor, struct matrix_stream *stream, struct m
     if (stream == &factor->run && diagonal_length(factor) > LARGE_ORDER)
         stream->spare_multiprocessors = MOST_CLUSTER_BLOCKS;
     FOR_EACH (panel, one, factor, done)
-        apply_panel(factor, stream, l, one, BY_Q_ADJOINT, cols_of(qr_view(factor->device), cols));
+        apply_panel(factor, stream, l, one, cols_of(qr_view(factor->device), cols));
     stream->spare_multiprocessors = 0;
 }
 
+/* The panels' own T were made for the adjoint. */
 void qr_apply(struct factor *factor, enum reflection how, struct matrix c) {
-    int64_t steps = diagonal_length(factor), wide = factor->blocking.wide;
-    int64_t turn = min64(factor->blocking.narrow_from, steps);
-    struct range parts[2] = {{0, turn}, {turn, steps}}, cols;
-    for (int i = 0; i < 2; i++) {
-        bool narrow = i != (how == BY_Q);
-        while (
-            next_piece(&parts[narrow], narrow ? factor->blocking.narrow : wide, how == BY_Q, &cols))
-            apply_panel(factor, &factor->run, factor->device, cols, how, c);
+    struct range all = {0, diagonal_length(factor)};
+    if (how == BY_Q) {
+        householder_apply(&factor->run, work_of(factor, &factor->run),
+                          panel_of(factor, factor->device, all), how, c);
+        return;
     }
+    FOR_EACH (panel, cols, factor, all)
+        apply_panel(factor, &factor->run, factor->device, cols, c);
 }
 
 /* The columns that have not arrived are as the caller gave them. */
