@@ -24,6 +24,7 @@ static atomic_bool switched_off;
 
 static uint64_t least_seen(void) {
     return switched_off                                         ? UINT64_MAX
+           : report_skips_tiny_calls()                          ? TINY_VOLUME
            : report_is_wanted() || settings()->mode == MODE_GPU ? 0
            : settings()->mode == MODE_CPU                       ? UINT64_MAX
                                                                 : SMALL_VOLUME;
@@ -168,6 +169,8 @@ __attribute__((noinline)) static void *examine(const struct symbol *symbol, stru
     struct call call = call_of(symbol, frame, binding);
     void *next = call.routine->operation == OP_LAPACK ? examine_lapack(symbol, frame, binding)
                                                       : examine_blas(symbol, &call, frame, binding);
+    if (!unseen_below && report_skips_tiny_calls())
+        set_unseen();
     errno = saved_errno;
     return next;
 }

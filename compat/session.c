@@ -62,12 +62,15 @@ static void print_table(FILE *file, const struct figures *figures) {
     }
     figures_print_heading(file, figures, program_invocation_short_name);
     figures_print(file, figures, "the session");
+    if (report_skips_tiny_calls())
+        log_line(file, "calls of an order below 64 are many, and are no longer counted");
 }
 
 static void print_json(FILE *file, const struct figures *figures) {
     struct json json = {file};
     json_open(&json, NULL, '{');
     figures_write(&json, figures);
+    json_truth(&json, "skips_tiny_calls", report_skips_tiny_calls());
     json_close(&json, '}');
 }
 

@@ -60,6 +60,7 @@ class Report:
     why_no_gpu: str | None
     routines: dict[str, Routine]
     largest_on_cpu: list[Shape]
+    skips_tiny_calls: bool
     table: str
 
     def __repr__(self) -> str:

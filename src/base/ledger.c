@@ -11,7 +11,7 @@
 #include "hash.h"
 #include "timeline.h"
 
-enum { PAGES = 64, SHAPE_WORDS = sizeof(struct call_shape) / sizeof(int64_t) };
+enum { PAGES = 64, MANY_CALLS = 20000, SHAPE_WORDS = sizeof(struct call_shape) / sizeof(int64_t) };
 
 /* Keys that no shape has. */
 enum { KEY_FREE, KEY_CHANGING, KEY_LEAST };
@@ -33,7 +33,7 @@ struct page {
 struct ledger {
     uint64_t layout;
     int64_t began;
-    _Atomic int64_t processes;
+    _Atomic int64_t processes, tiny_calls;
     atomic_char obstacle[sizeof(struct obstacle)], names[LEDGER_ROUTINES][LEDGER_NAME_BYTES];
     struct timeline inside, on_gpu;
     struct page pages[PAGES];
@@ -158,6 +158,8 @@ void ledger_add_call(struct ledger *ledger, const struct call_record *call) {
     _Atomic double *flops = &row->flops[on_gpu];
     for (double old = *flops; !atomic_compare_exchange_weak(flops, &old, old + call->flops);)
         continue;
+    if (call->flops < 2 * TINY_VOLUME && !ledger_has_many_tiny_calls(ledger))
+        ledger->tiny_calls++;
 
     timeline_mark(&ledger->inside, time);
     if (!on_gpu) {
@@ -170,6 +172,10 @@ void ledger_add_call(struct ledger *ledger, const struct call_record *call) {
 }
 
 /* Reading */
+
+bool ledger_has_many_tiny_calls(const struct ledger *ledger) {
+    return ledger->tiny_calls >= MANY_CALLS;
+}
 
 static void load_text(char *to, const atomic_char *text, size_t room) {
     for (size_t i = 0; i + 1 < room && text[i]; i++)

@@ -11,6 +11,9 @@
 
 enum { LEDGER_ROUTINES = 256, LEDGER_NAME_BYTES = 24, LEDGER_LARGEST = 10 };
 
+/* Of a call that takes not much longer than recording it: that of a product of order 64. */
+enum { TINY_VOLUME = 1 << 18 };
+
 /* What a routine calls its third size. */
 enum third_size { THIRD_NONE, THIRD_K, THIRD_NRHS };
 
@@ -69,6 +72,9 @@ void ledger_clear(struct ledger *ledger, int64_t now);
 void ledger_add_process(struct ledger *ledger);
 void ledger_add_call(struct ledger *ledger, const struct call_record *call);
 void ledger_set_obstacle(struct ledger *ledger, const struct obstacle *obstacle);
+
+/* Whether 20,000 such calls have been recorded. */
+bool ledger_has_many_tiny_calls(const struct ledger *ledger);
 
 void ledger_read(const struct ledger *ledger, int64_t now, struct figures *figures);
 

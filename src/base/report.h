@@ -18,6 +18,12 @@ static inline bool report_is_wanted(void) {
     return settings()->watched || report_session;
 }
 
+/* Nobody asked for the session's figures, so they must not slow a loop of tiny calls for long. */
+static inline bool report_skips_tiny_calls(void) {
+    return report_session && !settings()->watched && settings()->mode != MODE_GPU &&
+           ledger_has_many_tiny_calls(report_session);
+}
+
 /* Only if it is wanted. The first gives the record's `started`, and the second fills in its
  * `ended`. A longjmp may come between them. */
 int64_t report_begin(void);

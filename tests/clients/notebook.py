@@ -153,6 +153,13 @@ def small_calls():
     assert "why on CPU" in str(report) and "small=1" in repr(report)
     assert pickle.loads(pickle.dumps(report)) == report
 
+    tiny = np.ones((50_000, 3, 3))
+    assert not report.skips_tiny_calls and np.array_equal(tiny @ (2 * tiny), 6 * tiny)
+    assert np.array_equal(a @ b, plain)
+    report = gpublas.report()
+    assert report.routines["dgemm"].calls == 20_002 and report.skips_tiny_calls
+    assert "no longer counted" in str(report)
+
 
 def old_driver():
     import numpy as np
