@@ -92,7 +92,7 @@ static double eigenpair_error(const struct problem *p, long i, long j) {
 }
 
 /* Prints the best time of several calls, and the worst error among some entries. */
-static bool show(const char *name, int n, void (*call)(struct problem *),
+static bool show(const char *name, int n, double flops, void (*call)(struct problem *),
                  double (*error_at)(const struct problem *, long i, long j)) {
     size_t count = (size_t)n * (size_t)n;
     double *a = allocate(4 * count, sizeof *a);
@@ -115,7 +115,10 @@ static bool show(const char *name, int n, void (*call)(struct problem *),
         double error = error_at(&problem, lrand48() % n, lrand48() % n);
         worst = error > worst || isnan(error) ? error : worst;
     }
-    printf("%-22s n = %5d: %8.1f ms, error %.1e\n", name, n, best * 1e3, worst);
+    printf("%s, n = %d: %.1f ms, ", name, n, best * 1e3);
+    if (flops > 0)
+        printf("%.2f TFLOP/s, ", 1e-12 * flops / best);
+    printf("error %.1e\n", worst);
     fflush(stdout);
     free(a);
     return problem.info == 0 && worst < MOST_ERROR;
@@ -127,8 +130,9 @@ int main(int argc, char **argv) {
         fprintf(stderr, "demo: N must be from 1 to %d\n", MOST_ORDER);
         return 2;
     }
-    bool right = show("product (dgemm)", (int)n, multiply, product_error);
-    right &= show("solve (dgesv)", (int)n, solve, solution_error);
-    right &= show("eigenproblem (dsyevd)", (int)(n + 1) / 2, decompose, eigenpair_error);
+    double cube = pow((double)n, 3);
+    bool right = show("A product:       dgemm", (int)n, 2 * cube, multiply, product_error);
+    right &= show("A solve:         dgesv", (int)n, 8 * cube / 3, solve, solution_error);
+    right &= show("An eigenproblem: dsyevd", (int)(n + 1) / 2, 0, decompose, eigenpair_error);
     return !right;
 }
