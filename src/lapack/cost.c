@@ -11,10 +11,10 @@
 #define PORTABLE_LU_COLUMN_SECONDS 3.2e-6
 #define LU_ROW_SECONDS 0.25e-9 /* more, for each row of the panel */
 #define CHOLESKY_COLUMN_SECONDS 0.55e-6
-#define ISSUE_COLUMN_SECONDS 0.25e-6 /* of the agent, which callers share */
+#define ISSUE_COLUMN_SECONDS 0.25e-6 /* of the agent, which callers share; Cholesky takes less */
 #define UPDATE_EFFICIENCY 0.7        /* of a deep multiply's speed */
 
-/* The CPU's side is better than five in six of the timings near where the two sides meet. */
+/* The CPU's side is that of the fastest host, with its caches warm. */
 #define CPU_EFFICIENCY 0.8
 #define PANEL_ELEMENT_SECONDS 1e-9 /* in LU's panels */
 
@@ -22,7 +22,8 @@ static const struct library {
     double factor_order, invert_order, solve_order; /* at which these reach half their speed */
     double serial_columns;                          /* whose flops one thread does alone */
     double lu_join, cholesky_join; /* seconds a column, of threads that wait for each other */
-} mkl = {80, 220, 140, 20, 1.2e-6, 0.55e-6}, openblas = {180, 550, 430, 64, 2e-6, 1.4e-6};
+    double most_loss;              /* by sharing out a call that is too small for it */
+} mkl = {80, 220, 140, 20, 1.2e-6, 0.55e-6, 1}, openblas = {180, 550, 430, 64, 2e-6, 1.4e-6, 1.7};
 
 enum { CORNER = 16 };
 
@@ -74,7 +75,8 @@ double lapack_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) 
                     panels / (cpu->is_openblas ? 1 : cpu->threads);
     if (factoring > 0)
         serial += steps * (is_lu(call) ? library->lu_join : library->cholesky_join);
-    double seconds = smaller(alone + panels, alone / cpu->threads + serial);
+    double seconds = smaller((alone + panels) * (cpu->threads > 1 ? library->most_loss : 1),
+                             alone / cpu->threads + serial);
 
     bool is_cholesky = call->operation == LAPACK_POTRF || call->operation == LAPACK_POSV;
     return is_cholesky && seconds > START_SECONDS && call->a && fails_in_corner(call) ? 0 : seconds;
@@ -102,7 +104,8 @@ static double column_seconds(const struct lapack_call *call, const struct gpu_sp
                                   : PORTABLE_LU_COLUMN_SECONDS;
     if (is_lu(call))
         seconds += LU_ROW_SECONDS * (double)call->m;
-    return larger(seconds * panel_slowness(call->type, gpu), ISSUE_COLUMN_SECONDS * gpu->sharers);
+    return larger(seconds * panel_slowness(call->type, gpu),
+                  ISSUE_COLUMN_SECONDS * (is_lu(call) ? 1 : 0.6) * gpu->sharers);
 }
 
 double factor_gpu_seconds(const struct lapack_call *call, const struct cpu_speed *cpu,

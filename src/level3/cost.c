@@ -9,10 +9,10 @@
 #define SOLVE_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
 #define ISSUE_SECONDS 30e-6  /* of the agent, for the shortest call */
 #define UNHIDDEN_BYTES 4e6   /* cross the link while the pipeline fills and empties */
-#define HOST_COPY_RATE 50e9  /* of one caller's threads */
+#define HOST_COPY_RATE 40e9  /* of one caller's threads */
 #define HOST_MEMORY_RATE 70e9
 
-/* The CPU's side is better than five in six of the timings near where the two sides meet. */
+/* The CPU's side is that of the fastest host, with its caches warm. */
 static const struct library {
     double efficiency;
     double in_rate, out_rate; /* bytes a second, of one thread */
@@ -21,10 +21,9 @@ static const struct library {
     double thread_area, triangle_thread_area;
 } mkl = {0.85, 9.5e9, 19e9}, openblas = {0.72, 9.5e9, 7.2e9, 40, 1100};
 
-#define SOLVE_EFFICIENCY 0.7   /* of a product's */
+#define SOLVE_EFFICIENCY 0.85  /* of a product's */
 #define CORE_CACHE_BYTES 1.5e6 /* these move twice as fast */
-#define SERIAL_SHARE 0.03      /* each further thread adds a little less */
-#define JOIN_SECONDS 1.4e-6    /* and must be started and waited for */
+#define JOIN_SECONDS 1.4e-6    /* for each further thread */
 
 /* Two activities that run at once, but not at the two ends of a call. */
 static double overlapped(double a, double b) {
@@ -73,8 +72,7 @@ static double cpu_seconds(const struct product *product, const struct cpu_speed 
     double memory =
         (bytes.up / library->in_rate + bytes.down / library->out_rate) * (1 - cached / 2);
     double work = (product_flops(product) / rate + memory) / used;
-    return work * (1 + SERIAL_SHARE * smaller(used - 1, 15)) +
-           smaller(JOIN_SECONDS * smaller(cpu->threads - 1, 15), work);
+    return work + smaller(JOIN_SECONDS * smaller(cpu->threads - 1, 15), work);
 }
 
 double model_cpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu) {
