@@ -21,7 +21,7 @@ enum { STEPS_PER_REPORT = 32 };
  * memory than on a cache. So uploads bypass them only while they wait for the threads: if those are
  * few, and at a task's start. A large result would not stay in a cache anyway. */
 enum { THREADS_TO_FILL_LINK = 8 };
-#define STARTING_BYTES (16 * MIB / SCALE_DOWN)
+#define STARTING_BYTES (4 * MIB / SCALE_DOWN)
 #define CACHED_RESULT_BYTES (16 * MIB / SCALE_DOWN)
 
 static struct slot *slot_at(struct queue *queue, enum stream stream, int64_t index) {
@@ -36,8 +36,8 @@ static void start_copy(struct queue *queue, struct slot *slot) {
     char *ring = lane_ring(queue->lane->page, queue->lane->ring_bytes, slot->step.stream);
     struct transfer *transfer = &slot->step.transfer;
     if (slot->step.stream == STREAM_UP)
-        transfer->from.bypasses_caches = queue->staging.copiers.threads < THREADS_TO_FILL_LINK ||
-                                         slot->position < STARTING_BYTES;
+        transfer->from.bypasses_caches |= queue->staging.copiers.threads < THREADS_TO_FILL_LINK ||
+                                          slot->position < STARTING_BYTES;
     else
         transfer->to.c.bypasses_caches = slot->position >= CACHED_RESULT_BYTES;
     staging_submit(&queue->staging, &slot->copy, &slot->step, ring + ring_offset(queue, slot));

@@ -54,7 +54,7 @@ struct transfer {
             char *copy; /* if not NULL, what is read is also kept here */
             int64_t copy_pitch;
 
-            bool bypasses_caches; /* the queue decides this, and C's */
+            bool bypasses_caches; /* the queue may set this too, and sets C's */
         } from;
         struct {
             struct output c;

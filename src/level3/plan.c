@@ -5,7 +5,8 @@
 /* Smaller parts overlap better and cost more driver calls. */
 #define LEAST_PANEL_BYTES (1 * MIB / SCALE_DOWN)
 #define LARGEST_PANEL_BYTES (32 * MIB / SCALE_DOWN)
-#define LEAST_PIECE_BYTES (512 * KIB / SCALE_DOWN)
+#define LEAST_PIECE_BYTES (1 * MIB / SCALE_DOWN)
+#define FIRST_PIECE_BYTES (512 * KIB / SCALE_DOWN)
 
 /* One thread's copies take so much longer than the rest of a call that overlap gains little. And
  * such callers come in crowds, which wait for the agent's driver calls. */
@@ -119,7 +120,7 @@ static void complete(const struct product *product, const struct gpu_capacity *c
     plan->least_strip_area = min64(capacity_width(capacity, shape) * tile_area(shape) * 7 / 8,
                                    area / (capacity->one_copier ? 1 : LEAST_STRIPS));
     plan->piece_bytes = clamp64(traffic / 2, LEAST_PIECE_BYTES, LARGEST_PIECE_BYTES);
-    plan->first_piece_bytes = capacity->one_copier ? LARGEST_PIECE_BYTES : LEAST_PIECE_BYTES;
+    plan->first_piece_bytes = capacity->one_copier ? LARGEST_PIECE_BYTES : FIRST_PIECE_BYTES;
 
     int64_t tile_bytes = tile_area(shape) * shape->sum_size;
     int64_t slices = min64(MOST_SPLIT_WAVES * capacity_width(capacity, shape),

@@ -77,6 +77,14 @@ static int next_side(const struct range rest[2], const struct range loaded[2]) {
     return length(loaded[LEFT]) <= length(loaded[RIGHT]) ? LEFT : RIGHT;
 }
 
+/* The call ends with what its last panels set off, so those are halved. */
+static int64_t panel_size(const struct writer *writer, int side, struct range rest, bool last) {
+    int64_t size = writer->plan->panel[side];
+    bool tapers = last && length(rest) <= 2 * size && length(writer->block[side]) >= 8 * size &&
+                  size % ((int64_t)2 * CUT_UNIT) == 0;
+    return tapers ? size / 2 : size;
+}
+
 /* Panels of the two sides take turns, so the computable corner of the block grows as a square
  * and each arrival frees a part of C while later panels are still on their way. */
 static void stream_slab(struct writer *writer, bool first, bool last) {
@@ -89,8 +97,8 @@ static void stream_slab(struct writer *writer, bool first, bool last) {
         part[side] = (struct range){0};
         while (next_side(rest, loaded) == side &&
                length(part[LEFT]) * length(part[RIGHT]) < writer->plan->least_strip_area &&
-               next_piece(&rest[side], writer->plan->panel[side], product_descends(product, side),
-                          &panel)) {
+               next_piece(&rest[side], panel_size(writer, side, rest[side], last),
+                          product_descends(product, side), &panel)) {
             if (!both || side == LEFT)
                 load_panel(writer, side, panel, both);
             part[side] = range_join(part[side], panel);

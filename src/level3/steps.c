@@ -37,8 +37,7 @@ static int64_t piece_columns(int64_t bytes, int64_t pitch, int64_t columns) {
 /* The link idles until the first piece is staged, and for some microseconds after each. So pieces
  * grow as fast as the copy threads get ahead of it. */
 static int64_t next_upload_columns(struct writer *writer, int64_t pitch, int64_t columns) {
-    int64_t bytes =
-        clamp64(writer->uploaded / 2, writer->plan->first_piece_bytes, LARGEST_PIECE_BYTES);
+    int64_t bytes = clamp64(writer->uploaded, writer->plan->first_piece_bytes, LARGEST_PIECE_BYTES);
     columns = piece_columns(bytes, pitch, columns);
     writer->uploaded += columns * pitch;
     return columns;

@@ -46,11 +46,19 @@ static bool reads_c(const struct product *product, const struct transfer *upload
            offset / size % c->ld < product->size[LEFT];
 }
 
+/* So short an upload is over before the copy threads get ahead of the link. */
+static bool is_short(const struct product *product) {
+    return (double)(product->size[LEFT] + product->size[RIGHT]) * (double)product->depth *
+               (double)type_sizes[product->c.type].input <=
+           24.0 * MIB / SCALE_DOWN;
+}
+
 static void submit_step(void *queue, const struct product *product, const struct step *given) {
     struct step step = *given;
     if (step.stream == STREAM_UP) {
         step.transfer.from.type = product->c.type;
         step.transfer.from.finite_only = reads_c(product, &step.transfer);
+        step.transfer.from.bypasses_caches = is_short(product);
     } else if (step.stream == STREAM_DOWN) {
         bool is_herk = product->c.hermitian && product->terms == 1;
         step.transfer.to.c.drops_imaginary_alpha =
