@@ -23,9 +23,9 @@ GPUBLAS_CUDA
 GPUBLAS_ARCHS
 GPUBLAS_OPENBLAS
 
-AC_ARG_VAR([CONDA], [micromamba, mamba or conda, which gets the compilers for binary packages])
-AC_PATH_PROGS([CONDA], [micromamba mamba conda])
-AM_CONDITIONAL([HAVE_CONDA], [test -n "$CONDA"])
+AC_ARG_WITH([conda], [AS_HELP_STRING([--without-conda], [get no compilers for binary packages])])
+AS_IF([test "$with_conda" != no], [AC_PATH_PROGS([CONDA_PROGRAM], [micromamba mamba conda])])
+AM_CONDITIONAL([HAVE_CONDA], [test -n "$CONDA_PROGRAM"])
 
 AC_ARG_ENABLE([relocatable],
   [AS_HELP_STRING([--enable-relocatable], [let the installed bin and lib be moved together])])
