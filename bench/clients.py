@@ -22,11 +22,13 @@ def milliseconds(
     is_right: Callable[[Any], bool],
     seconds: float = 1.5,
     least: int = 4,
+    before: Callable[[], Any] = lambda: None,
 ) -> float:
     """The median of the later calls; the earlier ones include CUDA's start."""
     samples: list[float] = []
     deadline = time.perf_counter() + seconds
     while len(samples) < least or time.perf_counter() < deadline:
+        before()
         started = time.perf_counter()
         result = compute()
         samples.append(time.perf_counter() - started)
@@ -38,22 +40,28 @@ def milliseconds(
 def time_numpy() -> dict[str, float]:
     import numpy as np
 
-    def product(left: Any, right: Any) -> float:
+    def product(left: Any, right: Any, mixed: bool = False) -> float:
         probe = random.standard_normal(right.shape[1])
         expected = left @ (right @ probe)
         limit = 100 * np.finfo(left.dtype).eps * np.linalg.norm(expected)
         return milliseconds(
-            lambda: left @ right, lambda c: bool(np.linalg.norm(c @ probe - expected) < limit)
+            lambda: left @ right,
+            lambda c: bool(np.linalg.norm(c @ probe - expected) < limit),
+            0.6,
+            before=lambda: mixed and (a @ b[0], np.tanh(b[:100])),
         )
 
     random = np.random.default_rng()
     a, b = random.standard_normal((2, N, N))
     x, z = random.standard_normal((65536, 512)), a + 1j * b
+    singles = a.astype(np.float32), b.astype(np.float32)
     return {
         "NumPy `z @ z`, complex128": product(z, z),
         "NumPy `a @ b`, float64": product(a, b),
-        "NumPy `a @ b`, float32": product(a.astype(np.float32), b.astype(np.float32)),
+        "NumPy `a @ b`, float32": product(*singles),
+        "NumPy `a @ b`, float32, among other calls": product(*singles, mixed=True),
         "NumPy `x.T @ x`, 65536 by 512": product(x.T, x),
+        "NumPy `x.T @ x`, among other calls": product(x.T, x, mixed=True),
     }
 
 

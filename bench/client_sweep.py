@@ -1,0 +1,119 @@
+"""NumPy, SciPy and PyTorch functions at new sizes, with gpublas disabled and enabled in turn."""
+
+import argparse
+import ctypes
+import importlib
+import os
+import random
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+# Each takes a client's module and the data, and gives something that is the same on any LAPACK.
+Function = Callable[[Any, "Data"], Any]
+
+
+class Data:
+    def __init__(self, n: int, dtype: str, convert: Callable[[Any], Any]) -> None:
+        def matrix(*shape: int) -> Any:
+            values = np.random.default_rng().standard_normal(shape)
+            return values + 1j * values[::-1] if "complex" in dtype else values
+
+        a = matrix(n, n) / n**0.5
+        positive = a + a.conj().T + 6 * np.eye(n)
+        arrays = {"a": a + 3 * np.eye(n), "b": matrix(n, n), "positive": positive}
+        arrays |= {"lower": np.linalg.cholesky(positive), "tall": matrix(9 * n, n // 4)}
+        arrays |= {"stack": matrix(24, n // 4, n // 4), "y": matrix(9 * n, 2)}
+        self.a, self.b, self.positive, self.lower, self.tall, self.stack, self.y = (
+            convert(array.astype(dtype)) for array in arrays.values()
+        )
+
+
+EVERYWHERE: dict[str, Function] = {
+    "solve": lambda m, d: m.linalg.solve(d.a, d.b),
+    "inv": lambda m, d: m.linalg.inv(d.a),
+    "cholesky": lambda m, d: m.linalg.cholesky(d.positive),
+    "qr": lambda m, d: m.linalg.qr(d.a)[1].diagonal(),
+    "eigh": lambda m, d: m.linalg.eigh(d.positive)[0],
+    "svd, tall": lambda m, d: m.linalg.svd(d.tall, full_matrices=False)[1],
+    "lstsq": lambda m, d: m.linalg.lstsq(d.tall, d.y)[0],
+}
+PRODUCTS: dict[str, Function] = {
+    "a @ b": lambda _, d: d.a @ d.b,
+    "x.T @ x": lambda _, d: d.tall.T @ d.tall,
+    "a batch of 24": lambda _, d: d.stack @ d.stack,
+}
+CLIENTS: dict[str, dict[str, Function]] = {
+    "numpy": PRODUCTS | EVERYWHERE | {"slogdet": lambda m, d: m.linalg.slogdet(d.a)[1]},
+    "scipy": EVERYWHERE
+    | {
+        "lu_factor": lambda m, d: m.linalg.lu_factor(d.a)[0],
+        "cho_solve": lambda m, d: m.linalg.cho_solve((d.lower, True), d.b),
+        "solve_triangular": lambda m, d: m.linalg.solve_triangular(d.lower, d.b, lower=True),
+        "eigh(a, b)": lambda m, d: m.linalg.eigh(d.a, d.positive)[0],
+    },
+    "torch": PRODUCTS
+    | EVERYWHERE
+    | {
+        "lstsq": lambda m, d: m.linalg.lstsq(d.tall, d.y, driver="gels")[0],
+        "cholesky_inverse": lambda m, d: m.cholesky_inverse(d.lower),
+        "solve_triangular": lambda m, d: m.linalg.solve_triangular(d.lower, d.b, upper=False),
+    },
+}
+
+
+def best_time(compute: Callable[[], Any]) -> tuple[float, Any]:
+    samples: list[float] = []
+    while len(samples) < 5 and sum(samples) < 0.06:
+        started = time.perf_counter()
+        result = compute()
+        samples.append(time.perf_counter() - started)
+    return min(samples), np.asarray(result)
+
+
+def cell(gpublas: ctypes.CDLL, function: Function, module: Any, data: Data) -> str:
+    own, expected = best_time(lambda: function(module, data))
+    gpublas.gpublas_enable()
+    ours, found = best_time(lambda: function(module, data))
+    gpublas.gpublas_disable()
+    if (
+        not np.abs(found - expected).max()
+        <= 1e4 * np.finfo(found.dtype).eps * np.abs(expected).max()
+    ):
+        return "WRONG"
+    return f"{1e3 * ours:.3g} ({own / ours:.2f}×)"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", help="the path of libgpublas.so")
+    parser.add_argument("clients", nargs="*", default=list(CLIENTS))
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
+    arguments = parser.parse_args()
+    gpublas = ctypes.CDLL(os.path.abspath(arguments.library))
+    ranges = [("float64", 200, 500), ("float64", 1500, 2100), ("float32", 1500, 2100)]
+    ranges += [("complex128", 700, 1100)]
+    cases = [(dtype, round(arguments.scale * random.randint(*sizes))) for dtype, *sizes in ranges]
+
+    print("Each cell has the time with gpublas in ms, and the speed-up.\n")
+    print("| Call | " + " | ".join(f"{dtype}, n = {n}" for dtype, n in cases) + " |")
+    print("|---" * (len(cases) + 1) + "|")
+    wrong = 0
+    for client in arguments.clients:
+        importlib.import_module(client + ".linalg")
+        module = importlib.import_module(client)
+        convert = module.from_numpy if client == "torch" else np.asarray
+        all_data = [Data(n, dtype, convert) for dtype, n in cases]
+        time.sleep(0.2)  # making them has left NumPy's threads spinning
+        for name, function in CLIENTS[client].items():
+            cells = [cell(gpublas, function, module, data) for data in all_data]
+            print(f"| {client} {name} | " + " | ".join(cells) + " |", flush=True)
+            wrong += cells.count("WRONG")
+    if wrong:
+        raise SystemExit(f"{wrong} results were wrong")
+
+
+if __name__ == "__main__":
+    main()
