@@ -35,7 +35,7 @@ EVERYWHERE: dict[str, Function] = {
     "solve": lambda m, d: m.linalg.solve(d.a, d.b),
     "inv": lambda m, d: m.linalg.inv(d.a),
     "cholesky": lambda m, d: m.linalg.cholesky(d.positive),
-    "qr": lambda m, d: m.linalg.qr(d.a)[1].diagonal(),
+    "qr": lambda m, d: abs(m.linalg.qr(d.a)[1].diagonal()),
     "eigh": lambda m, d: m.linalg.eigh(d.positive)[0],
     "svd, tall": lambda m, d: m.linalg.svd(d.tall, full_matrices=False)[1],
     "lstsq": lambda m, d: m.linalg.lstsq(d.tall, d.y)[0],

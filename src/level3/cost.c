@@ -5,7 +5,7 @@
 /* Fitted to bench/routing.py on Xeon hosts with an H100 and with an H200. */
 #define START_SECONDS 30e-6
 #define MEMBER_SECONDS 15e-6 /* driver calls for each member of a batch, or each slab */
-#define WAKE_SECONDS 25e-6   /* until the copy threads are all at work */
+#define WAKE_SECONDS 60e-6   /* until the copy threads are all at work, and borrowed ones back */
 #define SOLVE_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
 #define ISSUE_SECONDS 30e-6  /* of the agent, for the shortest call */
 #define UNHIDDEN_BYTES 4e6   /* cross the link while the pipeline fills and empties */
@@ -18,7 +18,7 @@ static const struct library {
     double in_rate, out_rate; /* bytes a second, of one thread */
 
     /* Threads that share only C number at most the root of its area over this. */
-    double thread_area, triangle_thread_area;
+    double thread_area, syrk_thread_area;
 } mkl = {0.85, 9.5e9, 19e9}, openblas = {0.72, 9.5e9, 7.2e9, 40, 1100};
 
 #define SOLVE_EFFICIENCY 0.85  /* of a product's */
@@ -53,8 +53,9 @@ static struct traffic traffic_of(const struct product *product, const int64_t re
 static double threads_at_work(const struct product *product, const struct library *library,
                               int threads) {
     double area = (double)product->size[LEFT] * (double)product->size[RIGHT];
-    double each =
-        product->c.part == PART_ALL ? library->thread_area : 2 * library->triangle_thread_area;
+    double each = product->c.part == PART_ALL || product->terms == 2
+                      ? library->thread_area
+                      : 2 * library->syrk_thread_area;
     int used = threads;
     while (used > 1 && each * (used - 1) * (used - 1) >= area)
         used--;
