@@ -14,6 +14,7 @@
 enum { N = 192, BYTES = N * N * sizeof(double) };
 
 static double *a, b[N * N], c[N * N];
+static size_t protected_bytes = BYTES;
 static pthread_t caller;
 static atomic_bool is_borrowed;
 static void (*in_loan)(void);
@@ -38,7 +39,7 @@ static void on_read(int number) {
         !atomic_exchange(&is_borrowed, true) && in_loan)
         in_loan();
     sleep_milliseconds(20);
-    mprotect(a, BYTES, PROT_READ);
+    mprotect(a, protected_bytes, PROT_READ);
 }
 
 /* On a busy machine the threads may be off their CPUs when gpublas looks. */
@@ -62,13 +63,51 @@ static void spinning_threads_copy(void) {
         call_until(NULL);
 }
 
+void dcopy_(const int *count, const double *from, const int *from_step, double *to,
+            const int *to_step);
+
+/* The first rows are not shared, so the matrix is protected only after those. */
+static bool rows_are_on_loan(void) {
+    enum { ROWS = 600, LENGTH = 1500 };
+    static double column[LENGTH];
+    multiply_on_cpu();
+    double *small = a;
+    protected_bytes = sizeof(double) * ROWS * LENGTH;
+    a = mmap(NULL, protected_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < ROWS * LENGTH; i++)
+        a[i] = i;
+    for (int row = 0; row < ROWS; row++) {
+        if (row % 128 == 16)
+            mprotect(a, protected_bytes, PROT_NONE);
+        dcopy_(&(int){LENGTH}, a + row, &(int){ROWS}, column, &(int){1});
+        for (int i = 0; i < LENGTH; i++)
+            CHECK(column[i] == row + i * ROWS);
+    }
+    munmap(a, protected_bytes);
+    a = small;
+    protected_bytes = BYTES;
+    return is_borrowed;
+}
+
+static void nothing(void) {}
+
+/* Only OpenBLAS's own pool is borrowed for them. */
+static void rows_are_copied(void) {
+    if (strstr(getenv("GPUBLAS_BLAS"), "pthread"))
+        AWAIT(rows_are_on_loan());
+    else
+        CHECK(!rows_are_on_loan());
+    call_until(NULL);
+    rows_are_on_loan();
+    in_child(nothing);
+    rows_are_on_loan();
+}
+
 static sem_t cue;
 
 static void give_cue(void) {
     sem_post(&cue);
 }
-
-static void nothing(void) {}
 
 static void *fork_on_cue(void *unused) {
     sem_wait(&cue);
@@ -133,8 +172,8 @@ static void handler_jumps(void) {
 
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        SCENARIO(spinning_threads_copy), SCENARIO(another_thread_forks),
-        SCENARIO(another_thread_exits), SCENARIO(handler_exits), SCENARIO(handler_jumps)};
+        SCENARIO(spinning_threads_copy), SCENARIO(rows_are_copied), SCENARIO(another_thread_forks),
+        SCENARIO(another_thread_exits),  SCENARIO(handler_exits),   SCENARIO(handler_jumps)};
     setenv("GPUBLAS_MODE", "gpu", 1);
     log_calls();
     a = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

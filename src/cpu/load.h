@@ -20,7 +20,8 @@ void load_library(struct load *load);
 bool waited_for_load(void);
 
 /* The loader keeps a library for as long as an object is bound to it. This does the same for an
- * importer that was bound to us instead. False if it would have to wait: try again later. */
+ * importer that was bound to us instead. With no importer it is for good. False if it would have to
+ * wait: try again later. */
 bool keep_loaded(uintptr_t library, uintptr_t importer);
 
 #endif

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <ucontext.h>
 
+#include "load.h"
 #include "src/base/thread.h"
 #include "symbol.h"
 
@@ -16,8 +17,10 @@ static struct pool {
     int (*run)(int threads, void (*work)(void *), void *first, int step);
     const volatile int *is_up, *started, *wanted;
     void *const volatile *replacement; /* the program's own way to run threads, if it has one */
-    clockid_t witness;                 /* the CPU time of the thread that gets work first */
-    double last_used;                  /* by us */
+    void *library;
+    bool is_kept;
+    clockid_t witness; /* the CPU time of the thread that gets work first */
+    double last_used;  /* by us */
 } pools[MOST_POOLS];
 
 /* OpenBLAS has the calling thread take part, and waits for the rest. On a stack of its own that
@@ -74,6 +77,10 @@ int pool_size(const struct pool *pool) {
     return is_usable ? (int)min64(*pool->started, *pool->wanted) : 1;
 }
 
+bool pool_keep(struct pool *pool) {
+    return pool->is_kept || (pool->is_kept = keep_loaded((uintptr_t)pool->library, 0));
+}
+
 /* A fork or an unloading ends a pool's threads, so a live witness vouches for the pointers too. */
 static bool read_witness(const struct pool *pool, struct timespec *time) {
     return pool->run && clock_gettime(pool->witness, time) == 0;
@@ -99,10 +106,12 @@ static void meet(struct found found, void (*before_use)(void)) {
             return;
     }
     struct pool fresh = {
-        found.function, symbol_in_library(found.library, NAMES("blas_server_avail")).function,
+        found.function,
+        symbol_in_library(found.library, NAMES("blas_server_avail")).function,
         symbol_in_library(found.library, NAMES("blas_num_threads")).function,
         symbol_in_library(found.library, NAMES("blas_cpu_number")).function,
-        symbol_in_library(found.library, NAMES("openblas_threads_callback_")).function};
+        symbol_in_library(found.library, NAMES("openblas_threads_callback_")).function,
+        found.library};
     if (vacant && fresh.is_up && fresh.started && fresh.wanted && pool_size(&fresh) > 1) {
         before_use();
         *vacant = fresh;

@@ -13,6 +13,9 @@ struct pool *pool_at_work(void (*before_use)(void));
 /* The threads that it has for a call, the caller among them. */
 int pool_size(const struct pool *pool);
 
+/* Keeps its library loaded for good, unless that would mean waiting. */
+bool pool_keep(struct pool *pool);
+
 /* Sets `threads` of the pool's own to run `work`, and returns. */
 void pool_start(struct pool *pool, int threads, void (*work)(void *));
 

@@ -9,7 +9,7 @@
 
 /* Waking a thread takes as long as copying several chunks, so it spins before it sleeps. It ends
  * when idle, because a process whose main thread has left lives as long as any other. */
-enum { SPINS = 4000, SPINS_PER_YIELD = 16, IDLE_SECONDS = 2 };
+enum { SPINS = 4000, BRIEF_SPINS = 500, SPINS_PER_YIELD = 16, IDLE_SECONDS = 2 };
 
 static atomic_uint alarm_bell;
 static atomic_int alive, awake, allowed;
@@ -41,10 +41,10 @@ static bool do_any(int number) {
 
 /* If no CPU looks idle, several threads wake on the same one, and without yielding they would hold
  * each other up. */
-static void work_while_there_is_some(bool stands_in) {
+static void work_while_there_is_some(bool stands_in, uint64_t spins) {
     int number = take_number();
     wake_two();
-    for (unsigned idle = 1; relieved == stands_in && (stands_in || idle < SPINS); idle++) {
+    for (uint64_t idle = 1; relieved == stands_in && idle < spins; idle++) {
         if (do_any(number))
             idle = 0;
         else if (idle % SPINS_PER_YIELD == 0)
@@ -63,8 +63,8 @@ void copy_threads_relieve(bool is_relieved) {
     relieved = is_relieved;
 }
 
-void copy_threads_stand_in(void) {
-    work_while_there_is_some(true);
+void copy_threads_stand_in(bool briefly) {
+    work_while_there_is_some(true, briefly ? BRIEF_SPINS : UINT64_MAX);
 }
 
 static void *live(void *unused) {
@@ -73,7 +73,7 @@ static void *live(void *unused) {
     unsigned seen;
     do {
         if (++awake <= allowed)
-            work_while_there_is_some(false);
+            work_while_there_is_some(false, SPINS);
         seen = alarm_bell;
         awake--;
     } while (thread_sleep_on(&alarm_bell, seen, IDLE_SECONDS));

@@ -23,8 +23,9 @@ void copy_threads_call(struct copiers copiers, enum copy_work kind, do_some *wor
 
 int copy_threads_awake(void);
 
-/* While relieved, they sleep, and threads from elsewhere stand in. These return when that ends. */
+/* While relieved, they sleep, and threads from elsewhere stand in. These return when that ends, or
+ * `briefly`, after some tens of microseconds without work. */
 void copy_threads_relieve(bool is_relieved);
-void copy_threads_stand_in(void);
+void copy_threads_stand_in(bool briefly);
 
 #endif

@@ -12,6 +12,7 @@
 #include "src/base/thread.h"
 #include "src/gpu/copy_threads.h"
 #include "src/route/cpus.h"
+#include "src/route/loan.h"
 #include "src/route/route.h"
 
 enum {
@@ -19,6 +20,7 @@ enum {
     LEAST_SLICE = 128,
     LEAST_STEP_BYTES = 4096,
     ROWS_BEFORE_SHARING = 16,
+    ROWS_PER_LOOK = 128,
     SPINS_PER_YIELD = 1024
 };
 
@@ -156,16 +158,30 @@ static void prepare_target(const struct strided_copy *copy, int64_t rows) {
         madvise((void *)boundary, PAGE_BYTES, ADVICE_POPULATE_WRITE);
 }
 
+/* Looking at the CPUs costs as much as a row or two. */
+static bool can_share(int64_t rows, const struct blas *blas, const struct cpu_speed *cpu) {
+    static _Thread_local enum { ALONE, WITH_OWN_THREADS, ON_LOAN } way;
+    if (loan_is_on())
+        way = ON_LOAN;
+    else if (rows % ROWS_PER_LOOK == ROWS_BEFORE_SHARING ||
+             (way == ON_LOAN && rows % ROWS_BEFORE_SHARING == 0))
+        way = !loan_briefly(blas, cpu) ? ALONE : loan_is_on() ? ON_LOAN : WITH_OWN_THREADS;
+    return way == WITH_OWN_THREADS || loan_is_on();
+}
+
 bool share_copy(const struct strided_copy *copy, const struct blas *blas) {
     static pthread_once_t watching = PTHREAD_ONCE_INIT;
     int64_t rows = is_row(copy) ? rows_before(copy) : 0;
     if (rows < ROWS_BEFORE_SHARING || settings()->mode == MODE_CPU)
         return false;
-    struct sharing sharing = {copy, {route_cpu_speed(blas).copy_threads, &process_cpus()->set}};
+    struct cpu_speed cpu = route_cpu_speed(blas);
+    struct sharing sharing = {copy, {cpu.copy_threads, &process_cpus()->set}};
     if (sharing.copiers.threads == 1)
         return false;
     if (copy->to_step == 1)
         prepare_target(copy, rows);
+    if (!can_share(rows, blas, &cpu))
+        return false;
     pthread_once(&watching, watch_for_forks);
     thread_guard(share, abandon, &sharing);
     return true;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cpus.h"
+#include "src/base/host.h"
 #include "src/base/thread.h"
 #include "src/cpu/loader.h"
 #include "src/cpu/openmp.h"
@@ -18,28 +19,35 @@ enum { MOST_SLEEPERS = 2 };
 
 /* A process has one loan at a time. The lock is held only with signals blocked. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct loan *current;
+static struct loan brief, *_Atomic current;
 static bool is_from_pool, is_exiting;
 
-static atomic_uint terms; /* odd during a loan */
-static atomic_int arrivals, copiers;
+static atomic_uint terms; /* odd while the threads serve */
+static atomic_uint bell;
+static atomic_int borrowed, copiers, arrivals, departures;
+
+static void end_term(unsigned term) {
+    if (term % 2 && atomic_compare_exchange_strong(&terms, &term, term + 1)) {
+        copy_threads_relieve(false);
+        thread_wake(&bell, MOST_SLEEPERS);
+    }
+}
 
 static void serve(void *unused) {
     (void)unused;
-    unsigned term = terms;
+    unsigned rung = bell, term = terms;
     int place = ++arrivals;
     if (place < copiers)
-        copy_threads_stand_in();
-    else if (place < copiers + MOST_SLEEPERS)
+        copy_threads_stand_in(current == &brief);
+    else if (place < copiers + MOST_SLEEPERS && current != &brief)
         while (term % 2 && terms == term)
-            thread_sleep_on(&terms, term, 1);
+            thread_sleep_on(&bell, rung, 1);
+    if (++departures == borrowed)
+        end_term(term);
 }
 
 static void dismiss(void) {
-    if (terms % 2) {
-        copy_threads_relieve(false);
-        thread_wake(&terms, MOST_SLEEPERS);
-    }
+    end_term(terms);
     if (is_from_pool)
         pool_finish();
     is_from_pool = false;
@@ -85,61 +93,90 @@ static void register_handlers(void) {
     }
 }
 
-/* The kernel counts the threads that want a CPU now, on the whole machine. */
-static bool cpus_are_short(int copy_threads) {
+/* The CPUs that it would take for most of the copy threads to get one now. The kernel counts the
+ * threads that want one on the whole machine. */
+static int cpus_needed(int copy_threads) {
     char text[128] = "";
-    int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC), runnable = 0;
+    int runnable = 0, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     if (file >= 0 && read(file, text, sizeof text - 1) > 0)
         sscanf(text, "%*s %*s %*s %d", &runnable); /* NOLINT(cert-err34-c) */
     if (file >= 0)
         close(file);
-    int wanting = runnable - copy_threads_awake() + copy_threads - 1;
-    return wanting > process_cpus()->count + copy_threads / 4;
+    pthread_setcancelstate(cancel_state, NULL);
+    return runnable - copy_threads_awake() + copy_threads - 1 - copy_threads / 4;
 }
 
 static void open_loan(struct loan *loan, int threads, int copy_threads) {
     current = loan;
     loan->is_open = true;
-    arrivals = 0;
+    borrowed = threads - 1;
     copiers = (int)min64(copy_threads, threads - threads / 8);
+    arrivals = departures = 0;
     terms++;
     copy_threads_relieve(true);
 }
 
-/* A region is opened only where the BLAS would have opened it, with as many threads: OpenMP would
- * end those that were left out, and a first region would make a later fork unsafe. And a loan keeps
- * a pool spinning, as only an OpenBLAS would have. */
-static void borrow(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
-    struct openmp openmp = openmp_of(blas);
-    if (openmp.begin && !openmp.is_inside()) {
-        open_loan(loan, cpu->threads, cpu->copy_threads);
-        openmp.begin(serve, NULL, (unsigned)cpu->threads);
-        loan->end_region = openmp.end;
-    } else if (!openmp.begin && blas->is_openblas) {
-        struct pool *pool = pool_at_work(register_handlers);
-        int threads = pool ? (int)min64(pool_size(pool), cpu->copy_threads + MOST_SLEEPERS) : 0;
-        if (threads >= cpu->copy_threads) {
-            open_loan(loan, threads, cpu->copy_threads);
-            pool_start(pool, threads - 1, serve);
-            is_from_pool = true;
-        }
+/* A loan keeps a pool spinning, as only an OpenBLAS would have. Unloading a library under a brief
+ * loan would hang. */
+static void borrow_pool(struct loan *loan, const struct blas *blas, int copy_threads) {
+    struct pool *pool = blas->is_openblas ? pool_at_work(register_handlers) : NULL;
+    int threads = pool ? (int)min64(pool_size(pool), copy_threads + MOST_SLEEPERS) : 0;
+    if (threads >= copy_threads && (loan != &brief || pool_keep(pool))) {
+        open_loan(loan, threads, copy_threads);
+        pool_start(pool, threads - 1, serve);
+        is_from_pool = true;
     }
 }
 
-void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
+/* A region is opened only where the BLAS would have opened it, with as many threads: OpenMP would
+ * end those that were left out, and a first region would make a later fork unsafe. */
+static void borrow(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
+    struct openmp openmp = openmp_of(blas);
+    if (!openmp.begin) {
+        borrow_pool(loan, blas, cpu->copy_threads);
+    } else if (loan != &brief && !openmp.is_inside()) {
+        open_loan(loan, cpu->threads, cpu->copy_threads);
+        openmp.begin(serve, NULL, (unsigned)cpu->threads);
+        loan->end_region = openmp.end;
+    }
+}
+
+/* Returns whether the whole machine is short of CPUs. */
+static bool seek(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
-    if (cpu->copy_threads == 1 || cpu->threads < cpu->copy_threads || terms % 2)
-        return;
+    if (cpu->copy_threads == 1 || cpu->threads < cpu->copy_threads ||
+        (current && current != &brief))
+        return false;
     sigset_t mask = thread_block_signals();
-    if (cpus_are_short(cpu->copy_threads)) {
+    int needed = cpus_needed(cpu->copy_threads);
+    bool are_short = loan_is_on() || needed > process_cpus()->count;
+    if (are_short)
         pthread_once(&registered, register_handlers);
-        if (pthread_mutex_trylock(&lock) == 0) {
-            if (!current && !is_exiting)
-                borrow(loan, blas, cpu);
-            pthread_mutex_unlock(&lock);
+    if (are_short && pthread_mutex_trylock(&lock) == 0) {
+        if (current == &brief) {
+            dismiss();
+            current = NULL;
         }
+        if (!current && !is_exiting)
+            borrow(loan, blas, cpu);
+        pthread_mutex_unlock(&lock);
     }
     thread_restore_signals(&mask);
+    return needed > host_description()->online;
+}
+
+void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
+    seek(loan, blas, cpu);
+}
+
+bool loan_briefly(const struct blas *blas, const struct cpu_speed *cpu) {
+    return !seek(&brief, blas, cpu) || loan_is_on();
+}
+
+bool loan_is_on(void) {
+    return terms % 2;
 }
 
 void loan_end(struct loan *loan) {

@@ -18,4 +18,11 @@ void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_spe
 /* Also for a loan that is all zeros, and after a longjmp. */
 void loan_end(struct loan *loan);
 
+/* For a run of short copies, whose end nobody announces: the threads go back by themselves. Returns
+ * false if CPUs are short and none could be had, so that the caller had better copy alone. */
+bool loan_briefly(const struct blas *blas, const struct cpu_speed *cpu);
+
+/* Whether such a loan, or any other, is running. */
+bool loan_is_on(void);
+
 #endif
