@@ -35,12 +35,14 @@ def headline_shapes() -> list[Shape]:
     return shapes + [Shape("h", n, n, n) for n in CUBES[3:]]
 
 
-def compare_with_peers(openblas: ctypes.CDLL, gpublas: ctypes.CDLL, path: str) -> None:
+def compare_with_peers(
+    openblas: ctypes.CDLL, gpublas: ctypes.CDLL, most_flops: float, path: str
+) -> None:
     cublas, nvblas = Cublas(), load_tuned_nvblas()
     print(f"Link: {cublas.link_rate / 1e9:.0f} GB/s. Times in ms.\n")
     print_header("m, n, k", *COLUMNS, "Best peer ÷ gpublas", "gpublas ÷ floor")
     rows = []
-    for shape in headline_shapes():
+    for shape in (shape for shape in headline_shapes() if shape.flops <= most_flops):
         product = Product(shape)
         ours = product.measure("gpublas", product.call_through(gpublas), 0.6)
         peers: list[float | None] = [
@@ -104,9 +106,10 @@ def look_for_cliffs(gpublas: ctypes.CDLL) -> None:
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--csv", default="calls.csv", help="where the square cases go, for plot.py")
+    parser.add_argument("--limit", type=float, default=np.inf, help="most flops in a product")
     arguments = parser.parse_args()
     openblas, gpublas = load_openblas_and_gpublas(arguments.library)
-    compare_with_peers(openblas, gpublas, arguments.csv)
+    compare_with_peers(openblas, gpublas, arguments.limit, arguments.csv)
     look_for_cliffs(gpublas)
 
 

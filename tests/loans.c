@@ -11,10 +11,11 @@
 #include "support/check.h"
 #include "support/probe.h"
 
-enum { N = 192, BYTES = N * N * sizeof(double) };
+enum { N = 192, BYTES = sizeof(double) * N * N };
 
 static double *a, b[N * N], c[N * N];
 static size_t protected_bytes = BYTES;
+static const char *blas;
 static pthread_t caller;
 static atomic_bool is_borrowed;
 static void (*in_loan)(void);
@@ -28,7 +29,7 @@ static void multiply_with(__typeof__(dgemm_) *gemm) {
 }
 
 static void multiply_on_cpu(void) {
-    multiply_with(dlsym(dlopen(getenv("GPUBLAS_BLAS"), RTLD_NOW), "dgemm_"));
+    multiply_with(dlsym(dlopen(blas, RTLD_NOW), "dgemm_"));
 }
 
 static void on_read(int number) {
@@ -93,7 +94,7 @@ static void nothing(void) {}
 
 /* Only OpenBLAS's own pool is borrowed for them. */
 static void rows_are_copied(void) {
-    if (strstr(getenv("GPUBLAS_BLAS"), "pthread"))
+    if (strstr(blas, "pthread"))
         AWAIT(rows_are_on_loan());
     else
         CHECK(!rows_are_on_loan());
@@ -181,8 +182,9 @@ int main(int argc, char **argv) {
         a[i] = i % N;
         b[i] = 1;
     }
+    CHECK((blas = getenv("GPUBLAS_BLAS")));
     caller = pthread_self();
     sem_init(&cue, 0, 0);
-    signal(SIGSEGV, on_read);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_read}, NULL);
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }
