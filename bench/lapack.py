@@ -35,7 +35,9 @@ DEFAULT_CASES += [
     for operation in OPERATIONS
     if kind + operation not in ("dgetrf", "dpotrf")
 ]
-QR_CASES = [f"dgeqrf:{SIZES},4001,65536x512,1000000x100,512x65536", "dgels:65536x512"]
+OBLONG = "20000x2000,65536x512,400000x300,1000000x100,512x65536,100x1000000"
+QR_CASES = [f"dgeqrf:{SIZES},4001", f"dgeqrf:{OBLONG}"]
+QR_CASES += ["dgels:65536x512,8192x4096,4096x8192"]
 QR_CASES += [
     kind + operation for kind in "dszc" for operation in QR_FLOPS if kind + operation != "dgeqrf"
 ]
@@ -102,6 +104,11 @@ def time_library(problem: AnyProblem, who: str, library: ctypes.CDLL) -> float |
     return 1e3 * statistics.median(samples)
 
 
+def is_in_cusolver(case: Case) -> bool:
+    underdetermined = case.operation == "gels" and 0 < case.rows < case.n
+    return case.operation not in NOT_IN_CUSOLVER and not underdetermined
+
+
 def time_cusolver(problem: AnyProblem, cusolver: Cusolver) -> tuple[float, float]:
     device = DEVICE_PROBLEMS[type(problem)](cusolver, problem)
     resident = []
@@ -149,7 +156,7 @@ def main() -> None:
             for who, library in libraries.items():
                 if who == "gpublas" or case.flops <= arguments.cpu_limit:
                     times[who] = time_library(problem, who, library)
-            if cusolver and case.operation not in NOT_IN_CUSOLVER:
+            if cusolver and is_in_cusolver(case):
                 try:
                     times[COLUMNS[3]], times[COLUMNS[4]] = time_cusolver(problem, cusolver)
                 except SystemExit as failure:  # a peer that fails its check gets no time

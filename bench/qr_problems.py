@@ -27,15 +27,17 @@ class QrProblem:
         self.rows, self.steps = case.rows or case.n, min(case.rows or case.n, case.n)
         self.count = 1 if case.rows else case.n
         self.solves = case.operation[:3] in ("orm", "gel") and case.operation != "gelqf"
+        self.underdetermined = case.operation == "gels" and self.rows < case.n
 
-        def matrix(name: str, cols: int) -> Array:
-            shape = (cols, self.rows) if self.lq else (self.rows, cols)
+        def matrix(name: str, cols: int, rows: int = self.rows) -> Array:
+            shape = (cols, rows) if self.lq else (rows, cols)
             return reused_matrix(name, case.kind, *shape, 9 * case.padded)
 
         self.given_a, self.a = matrix("matrix", case.n), matrix("a", case.n)
         self.given_b, self.b = self.given_a, self.a
         if self.solves:
-            self.given_b, self.b = matrix("given b", self.count), matrix("b", self.count)
+            sizes = (self.count, case.n if self.underdetermined else self.rows)
+            self.given_b, self.b = matrix("given b", *sizes), matrix("b", *sizes)
         self.tau, self.info = np.zeros(self.steps, self.a.dtype), np.zeros(1, np.int32)
         self.work = np.zeros(256 * case.n + 8192, self.a.dtype)
         self.probe = probe(case.kind, self.count if self.solves else case.n)
@@ -43,7 +45,7 @@ class QrProblem:
         self.diagonal = (np.arange(self.steps),) * 2
         self.matrix, self.hidden = self.given_a, self.given_a[self.diagonal]
         if case.operation == "gels":
-            self.matrix[self.diagonal] = 3 * self.rows**0.5
+            self.matrix[self.diagonal] = 3 * max(self.rows, case.n) ** 0.5
         if case.operation.startswith("or"):
             self.given_a = matrix("factors", case.n)
             copy(self.given_a, self.matrix)
@@ -81,7 +83,9 @@ class QrProblem:
             x.T if self.lq else x for x in (self.a, self.b, self.given_a, self.given_b)
         )
         tau, x = self.tau.conj() if self.lq else self.tau, np.zeros(self.rows, a.dtype)
-        if self.case.operation == "gels":
+        if self.underdetermined:
+            found, expected = given_a @ (b @ self.probe), given_b[: self.rows] @ self.probe
+        elif self.case.operation == "gels":
             product = given_a @ (b[: self.case.n] @ self.probe)
             found, expected = product.conj() @ given_a, (given_b @ self.probe).conj() @ given_a
         elif self.solves:
