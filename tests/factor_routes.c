@@ -2,7 +2,8 @@
 #include "src/operations/operations.h"
 #include "support/check.h"
 
-static const struct gpu_speed h200 = {&hopper_family, 132, 67e12, 2, 50e9, 1};
+static const struct gpu_speed h200 = {&hopper_family,       132, 67e12, 2, 50e9, 1,
+                                      .memory_rate = 4.8e12};
 
 static bool pays(struct lapack_call call, struct gpu_speed gpu, int64_t memory) {
     struct cpu_speed cpu = {1.3e12, 16, 16};
@@ -28,6 +29,7 @@ static void reflectors(void) {
     CHECK(!pays_on_h200(LAPACK_GEQRF, TYPE_D, 128, 128));
     CHECK(!pays_on_h200(LAPACK_GEQRF, TYPE_D, 1000000, 2));
     CHECK(!pays_on_h200(LAPACK_GELQF, TYPE_D, 2, 1000000));
+    CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 640, 640));
     CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 65536, 512));
     CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 128, 60000));
     CHECK(pays_on_h200(LAPACK_GEQRF, TYPE_D, 1000000, 100));

@@ -15,6 +15,12 @@ static int64_t bytes_of(struct matrix a) {
     return a.rows * a.cols * element_bytes(a.type);
 }
 
+/* One huge page is cleared in less time than an eighth of it takes in small ones. */
+static size_t mapped_bytes(struct matrix a) {
+    int64_t bytes = bytes_of(a);
+    return (size_t)(bytes > HUGE_PAGE_BYTES / 8 ? round_up(bytes, HUGE_PAGE_BYTES) : bytes);
+}
+
 /* Threads that meet on a new huge page each clear one, so first one thread touches each. */
 static bool touch_pages(struct matrix_stream *up, char *pages, int64_t bytes,
                         device_address unused) {
@@ -46,7 +52,7 @@ static bool take_pages(struct matrix_stream *up, char *pages, int64_t bytes, int
 
 struct matrix backup_open(struct matrix_stream *up, struct matrix host, int64_t fresh_bytes,
                           struct matrix unused) {
-    size_t bytes = (size_t)bytes_of(host);
+    size_t bytes = mapped_bytes(host);
     void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
         return (struct matrix){0};
@@ -54,7 +60,7 @@ struct matrix backup_open(struct matrix_stream *up, struct matrix host, int64_t 
     struct matrix backup = host;
     backup.address = (uintptr_t)pages;
     backup.ld = host.transposed ? host.cols : host.rows;
-    if (take_pages(up, pages, (int64_t)bytes, fresh_bytes, unused))
+    if (take_pages(up, pages, bytes_of(host), fresh_bytes, unused))
         return backup;
     backup_close(backup);
     return (struct matrix){0};
@@ -62,5 +68,5 @@ struct matrix backup_open(struct matrix_stream *up, struct matrix host, int64_t 
 
 void backup_close(struct matrix backup) {
     if (backup.address)
-        munmap((void *)backup.address, (size_t)bytes_of(backup));
+        munmap((void *)backup.address, mapped_bytes(backup));
 }

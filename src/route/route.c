@@ -20,7 +20,8 @@ enum {
 };
 
 /* No agent is started for a call that even this GPU would not speed up. */
-static const struct gpu_speed best_gpu = {&hopper_family, 132, 67e12, 2, 51.2e9, 1};
+static const struct gpu_speed best_gpu = {&hopper_family,     132, 67e12, 2, 51.2e9, 1,
+                                          .memory_rate = 8e12};
 
 struct cpu_speed route_cpu_speed(const struct blas *blas) {
     const struct host *host = host_description();
