@@ -108,8 +108,16 @@ unsigned merge(const struct output *c, const struct range block[2], const char *
                int64_t pitch, int64_t element_size) {
     int64_t size = type_sizes[c->type].output;
     unsigned findings = 0, float_state = host_enter_default_float_state();
-    for (int64_t j = block[RIGHT].begin; j < block[RIGHT].end; j++, product += pitch) {
-        struct range rows = output_rows(c, block[LEFT], j);
+    struct range all_rows = block[LEFT], cols = block[RIGHT];
+
+    /* Columns with no gap between them are one long one. */
+    if (c->part == PART_ALL && !c->hermitian && length(all_rows) == c->ld &&
+        pitch == c->ld * element_size) {
+        all_rows.end = all_rows.begin + c->ld * length(cols);
+        cols.end = cols.begin + 1;
+    }
+    for (int64_t j = cols.begin; j < cols.end; j++, product += pitch) {
+        struct range rows = output_rows(c, all_rows, j);
         if (length(rows) == 0)
             continue;
         char *column = c->data + j * c->ld * size, *to = column + rows.begin * size;

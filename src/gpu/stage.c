@@ -25,9 +25,13 @@ static bool copy_run(const struct transfer *transfer, char *to, const char *from
 bool stage(const struct transfer *transfer, struct range columns, char *to) {
     const char *from = transfer->from.data + columns.begin * transfer->from.pitch;
     int64_t width = transfer->from.width;
+    char *copy = transfer->from.copy;
     if (width == transfer->pitch && width == transfer->from.pitch &&
-        transfer->from.part == PART_ALL && !transfer->from.copy)
+        transfer->from.part == PART_ALL && (!copy || width == transfer->from.copy_pitch)) {
+        if (copy)
+            memcpy(copy + columns.begin * width, from, (size_t)(width * length(columns)));
         return copy_run(transfer, to, from, width * length(columns));
+    }
 
     for (int64_t j = columns.begin; j < columns.end; j++) {
         struct range stored = stored_bytes(transfer, j);
@@ -37,9 +41,9 @@ bool stage(const struct transfer *transfer, struct range columns, char *to) {
         }
         if (!copy_run(transfer, to + stored.begin, from + stored.begin, length(stored)))
             return false;
-        if (transfer->from.copy)
-            memcpy(transfer->from.copy + j * transfer->from.copy_pitch + stored.begin,
-                   from + stored.begin, (size_t)length(stored));
+        if (copy)
+            memcpy(copy + j * transfer->from.copy_pitch + stored.begin, from + stored.begin,
+                   (size_t)length(stored));
         to += transfer->pitch;
         from += transfer->from.pitch;
     }
