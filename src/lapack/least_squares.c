@@ -10,11 +10,17 @@
 #include "qr.h"
 #include "src/base/finite.h"
 
+enum { PARTS_OF_X = 4, PART_UNIT = 512 / SCALE_DOWN };
+
 struct least_squares_task {
     struct qr_task base;
     bool least_norm, solved;
     struct matrix b, given, backup; /* on the host; the rows of B under the given ones are output */
     struct matrix x;
+
+    /* X's rows, from the last ones up, and when each part is final. */
+    struct range parts[PARTS_OF_X];
+    struct mark part_is_final[PARTS_OF_X];
 };
 
 static double size_at(struct matrix a, int64_t row, int64_t col) {
@@ -47,17 +53,30 @@ static int64_t plan(struct task *task, struct gpu_capacity capacity) {
     return factor_plan(factor, &arena, capacity) && factor->resident ? arena.used : 0;
 }
 
-static void solve(struct least_squares_task *self) {
+static void solve_for_least_norm(struct least_squares_task *self, struct matrix r) {
     struct factor *factor = &self->base.factor;
-    struct range top = {0, factor->host.cols};
-    struct matrix r = upper_of(rows_of(qr_view(factor->device), top)), x = self->x;
-    if (self->least_norm) {
-        matrix_solve_left(&factor->run, 1, adjoint(r), rows_of(x, top));
-        matrix_fill(&factor->run, 0, 0, rows_of(x, rows_from(x, top.end)));
-        qr_apply(factor, BY_Q, x);
-    } else {
-        qr_apply(factor, BY_Q_ADJOINT, x);
-        matrix_solve_left(&factor->run, 1, r, rows_of(x, top));
+    struct matrix x = self->x;
+    matrix_solve_left(&factor->run, 1, adjoint(r), rows_of(x, (struct range){0, r.rows}));
+    matrix_fill(&factor->run, 0, 0, rows_of(x, rows_from(x, r.rows)));
+    qr_apply(factor, BY_Q, x);
+    self->parts[0] = rows_from(x, 0);
+    self->part_is_final[0] = matrix_mark(&factor->run);
+}
+
+/* Each part can go back while the next is solved for. */
+static void solve_for_least_residual(struct least_squares_task *self, struct matrix r) {
+    struct factor *factor = &self->base.factor;
+    struct matrix x = self->x;
+    qr_apply(factor, BY_Q_ADJOINT, x);
+    struct range left = {0, r.rows}, rows;
+    int64_t step = round_up(ceil_div(r.rows, PARTS_OF_X), PART_UNIT);
+    for (int i = 0; next_piece(&left, step, true, &rows); i++) {
+        struct range above = {0, rows.begin};
+        matrix_solve_left(&factor->run, 1, block_of(r, rows, rows), rows_of(x, rows));
+        self->parts[i] = i == 0 ? rows_from(x, rows.begin) : rows;
+        self->part_is_final[i] = matrix_mark(&factor->run);
+        matrix_multiply(&factor->run, -1, whole(block_of(r, above, rows)), rows_of(x, rows), 1,
+                        rows_of(x, above));
     }
 }
 
@@ -75,21 +94,31 @@ static enum reason run(struct task *task, struct queue *queue) {
         return REASON_VALUES;
     struct arena arena = {queue_workspace(queue).memory};
     self->x = arena_like(&arena, self->b);
-    struct matrix_stream *up = &factor->up;
-    *up = matrix_stream(queue, STREAM_UP, &factor->capacity, (struct scratch){0});
-    self->backup = backup_open(up, self->given, 0, self->x);
-    if (!self->backup.address || !factor_start(factor, &arena, queue))
+    if (!factor_start(factor, &arena, queue))
         return REASON_MEMORY;
+    factor_submit(factor);
 
+    /* B is not needed until A is factored, so the GPU need not wait for B's copy to get its pages.
+     */
+    struct matrix_stream *up = &factor->up;
+    self->backup = backup_open(up, self->given, 0, self->x);
+    if (!self->backup.address)
+        return REASON_MEMORY;
+    up->finite_only = true;
     matrix_upload_and_keep(up, self->given, rows_of(self->x, (struct range){0, self->given.rows}),
                            self->backup);
-    factor_submit(factor);
     matrix_follow(&factor->run, up);
-    solve(self);
-    if (!factor_succeeds(factor) || !has_full_rank(factor->host))
+    struct range top = {0, factor->host.cols};
+    (self->least_norm ? solve_for_least_norm : solve_for_least_residual)(
+        self, upper_of(rows_of(qr_view(factor->device), top)));
+    if (!matrix_host_wait(up, matrix_mark(up)) || !factor_succeeds(factor) ||
+        !has_full_rank(factor->host))
         return REASON_VALUES;
-    matrix_follow(&factor->down, &factor->run);
-    matrix_download(&factor->down, self->x, self->b);
+    for (int i = 0; i < PARTS_OF_X; i++) {
+        matrix_wait(&factor->down, self->part_is_final[i]);
+        matrix_download(&factor->down, rows_of(self->x, self->parts[i]),
+                        rows_of(self->b, self->parts[i]));
+    }
     self->solved = true;
     return REASON_NONE;
 }
