@@ -1,24 +1,22 @@
 #include "backup.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "src/base/host.h"
 #include "src/base/pages.h"
 
 #define TOUCHED_BYTES 32 /* of each page, so that a copy thread takes one huge page at a time */
-#define UNCHECKED_BYTES (8 * MIB / SCALE_DOWN / SCALE_DOWN) /* less than the pinned rings */
 #define LEAST_LEFT_BYTES (128 * MIB)
+
+/* Up to this, a copy is no larger than the pinned rings, and malloc saves the next call its faults.
+ */
+#define SMALL_BYTES (8 * MIB / SCALE_DOWN / SCALE_DOWN)
 
 enum { LEFT_SHARE = 4, STEP_SHARE = 32 };
 
 static int64_t bytes_of(struct matrix a) {
     return a.rows * a.cols * element_bytes(a.type);
-}
-
-/* One huge page is cleared in less time than an eighth of it takes in small ones. */
-static size_t mapped_bytes(struct matrix a) {
-    int64_t bytes = bytes_of(a);
-    return (size_t)(bytes > HUGE_PAGE_BYTES / 8 ? round_up(bytes, HUGE_PAGE_BYTES) : bytes);
 }
 
 /* Threads that meet on a new huge page each clear one, so first one thread touches each. */
@@ -38,35 +36,43 @@ static bool take_pages(struct matrix_stream *up, char *pages, int64_t bytes, int
                        struct matrix unused) {
     int64_t left = fresh_bytes + max64(bytes / LEFT_SHARE, LEAST_LEFT_BYTES);
     int64_t most = max64(bytes_of(unused) / TOUCHED_BYTES, 1) * PAGE_BYTES;
-    bool checks = bytes > UNCHECKED_BYTES;
     for (int64_t taken = 0, step; taken < bytes; taken += step) {
-        int64_t room = checks ? host_free_memory("/proc/meminfo", HOST_GROUPS) : INT64_MAX;
+        int64_t room = host_free_memory("/proc/meminfo", HOST_GROUPS);
         if (room < bytes - taken + left)
             return false;
         step = min64(min64(bytes - taken, most), round_up(room / STEP_SHARE, HUGE_PAGE_BYTES));
-        if (bytes < HUGE_PAGE_BYTES || !touch_pages(up, pages + taken, step, unused.address))
+        if (!touch_pages(up, pages + taken, step, unused.address))
             break;
     }
     return true;
 }
 
+static void *map_pages(struct matrix_stream *up, int64_t bytes, int64_t fresh_bytes,
+                       struct matrix unused) {
+    void *pages =
+        mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return NULL;
+    madvise(pages, (size_t)bytes, MADV_HUGEPAGE);
+    if (take_pages(up, pages, bytes, fresh_bytes, unused))
+        return pages;
+    munmap(pages, (size_t)bytes);
+    return NULL;
+}
+
 struct matrix backup_open(struct matrix_stream *up, struct matrix host, int64_t fresh_bytes,
                           struct matrix unused) {
-    size_t bytes = mapped_bytes(host);
-    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        return (struct matrix){0};
-    madvise(pages, bytes, MADV_HUGEPAGE);
+    int64_t bytes = bytes_of(host);
     struct matrix backup = host;
-    backup.address = (uintptr_t)pages;
+    backup.address = (uintptr_t)(bytes <= SMALL_BYTES ? malloc((size_t)bytes)
+                                                      : map_pages(up, bytes, fresh_bytes, unused));
     backup.ld = host.transposed ? host.cols : host.rows;
-    if (take_pages(up, pages, bytes_of(host), fresh_bytes, unused))
-        return backup;
-    backup_close(backup);
-    return (struct matrix){0};
+    return backup;
 }
 
 void backup_close(struct matrix backup) {
-    if (backup.address)
-        munmap((void *)backup.address, mapped_bytes(backup));
+    if (bytes_of(backup) <= SMALL_BYTES)
+        free((void *)backup.address);
+    else if (backup.address)
+        munmap((void *)backup.address, (size_t)bytes_of(backup));
 }

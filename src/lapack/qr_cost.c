@@ -12,7 +12,7 @@
 #define ISSUE_COLUMN_SECONDS 0.3e-6   /* of the agent, which callers share */
 #define STORED_COLUMN_SECONDS 5e-9    /* to cross the link and back, however short */
 #define BACKUP_SECONDS 100e-6
-#define BACKUP_BYTE_SECONDS 30e-12 /* and as much again, which the copy threads share */
+#define BACKUP_BYTE_SECONDS 45e-12 /* and as much again, which the copy threads share */
 #define MEMORY_PASSES 80           /* of narrow panels and their updates */
 #define UNHIDDEN_SHARE 0.35        /* of transfers and kernels, if there are several panels */
 
@@ -25,17 +25,19 @@ enum { CLUSTER_ROWS = 8192, GRID_ROWS = 65536, ONE_PANEL = 128 };
 #define LINPACK_EFFICIENCY 0.15 /* of one core */
 
 enum { CPU_BLOCK = 32, CPU_LAST_COLUMNS = 128, EXTRA_SWEEPS = 18, LEAST_NARROWNESS = 8 };
+enum { STRIDING_ROWS = 16 };
 
 static const struct library {
     double order;                /* at which the blocks reach half their speed */
     double near, far;            /* seconds a byte of a sweep, in the cache and far beyond it */
     double most_sweeps;          /* over a panel */
-    double across;               /* how many times slower an LQ's panels are */
+    double across;               /* how many times slower sweeps from the right are */
     double visit;                /* seconds a sweep, for each stored column */
+    double scan;                 /* seconds a number, for the norms that gels takes */
     double join;                 /* seconds a column, of threads that wait for each other */
     double serial, serial_panel; /* the shares that one thread does alone */
-} mkl = {9, 5e-12, 45e-12, 32, 2.2, 10e-9, 0.8e-6, 0.025, 0.04},
-  openblas = {18, 7e-12, 26e-12, 72, 3.8, 16e-9, 12e-6, 0.05, 0.25};
+} mkl = {9, 5e-12, 45e-12, 32, 2.2, 10e-9, 1e-9, 0.8e-6, 0.025, 0.04},
+  openblas = {18, 7e-12, 26e-12, 72, 3.8, 16e-9, 4e-9, 12e-6, 0.05, 0.25};
 
 /* A matrix that is R's to judge is factored twice, which must hardly show. */
 #define LINPACK_MARGIN 8
@@ -66,6 +68,11 @@ static double sweep_seconds(const struct library *library, double bytes, double 
     return bytes * sweeps * smaller(slowed, library->far);
 }
 
+/* A sweep from the right strides through memory, unless the stored columns are very short. */
+static double slowness_across(const struct library *library, int64_t stored_rows) {
+    return 1 + (library->across - 1) * smaller(1, (double)stored_rows / STRIDING_ROWS);
+}
+
 /* Of one thread. A product with Q only makes their T. */
 static double cpu_panel_seconds(const struct lapack_call *call, const struct library *library,
                                 int caches) {
@@ -78,7 +85,7 @@ static double cpu_panel_seconds(const struct lapack_call *call, const struct lib
     double ending = sweep_seconds(library, bytes_of(call, rows - steps + last / 2, last) / caches,
                                   extra + smaller((double)last, most));
     return (block * (double)(steps - last) / CPU_BLOCK + ending) * caches *
-           (reflects_rows(call) ? library->across : 1);
+           slowness_across(library, reflects_rows(call) ? steps : 0);
 }
 
 /* Of one thread. The last reflectors sweep a wide matrix to its end, and so do a few of them C. */
@@ -91,11 +98,14 @@ static double cpu_update_seconds(const struct lapack_call *call, const struct li
     double narrowness = (double)max64(multiplies ? min64(steps, cols) : steps, LEAST_NARROWNESS);
     double seconds =
         lapack_flops(call) / (core_peak * CPU_EFFICIENCY) * (1 + library->order / narrowness);
+    bool from_right = multiplies ? call->right : reflects_rows(call);
+    double across = slowness_across(library, from_right ? call->m : 0);
     if (steps <= CPU_BLOCK)
-        seconds += sweep_seconds(library, bytes_of(call, rows, cols), (double)steps);
+        seconds += sweep_seconds(library, bytes_of(call, rows, cols), (double)steps) * across;
     if (!multiplies)
-        seconds += sweep_seconds(library, bytes_of(call, last, longer - rows), (double)last / 2) +
-                   (double)last * (double)call->n * library->visit;
+        seconds +=
+            sweep_seconds(library, bytes_of(call, last, longer - rows), (double)last / 2) * across +
+            (double)last * (double)call->n * library->visit;
     return seconds;
 }
 
@@ -115,7 +125,11 @@ double qr_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
     double serial = updates * library->serial + panels * library->serial_panel;
     double joins =
         (double)reflector_count(call) * library->join * (lapack_has(call, 'C') ? 0.3 : 1);
-    return smaller(alone, serial + (alone - serial) / cpu->threads + joins);
+    double scanned = call->nrhs ? (double)max64(call->m, call->n) *
+                                      (double)(min64(call->m, call->n) + call->nrhs)
+                                : 0;
+    return smaller(alone, serial + (alone - serial) / cpu->threads + joins) +
+           scanned * type_sizes[call->type].parts * library->scan;
 }
 
 static double column_seconds(const struct lapack_call *call, const struct gpu_speed *gpu) {
@@ -137,10 +151,11 @@ double qr_gpu_seconds(const struct task *task, const struct cpu_speed *cpu,
     double results =
         bytes_of(call, call->m, call->n) + bytes_of(call, max64(call->m, call->n), call->nrhs);
     double given = lapack_has(call, 'C') ? bytes_of(call, rows - steps / 2, steps) : 0;
+    double stored_columns = (double)(call->n + (given > 0 && reflects_rows(call) ? 2 * rows : 0));
     double windows = (results + given) / (0.6 * (double)memory);
-    double transfers = (transfer_seconds(2 * results + given, cpu, gpu) +
-                        (double)call->n * STORED_COLUMN_SECONDS) *
-                       (windows > 1 ? 1.7 + windows / 4 : 1);
+    double transfers =
+        (transfer_seconds(2 * results + given, cpu, gpu) + stored_columns * STORED_COLUMN_SECONDS) *
+        (windows > 1 ? 1.7 + windows / 4 : 1);
     double kernels = (double)steps * column_seconds(call, gpu) +
                      multiply_seconds(lapack_flops(call) * 1.4, call->type, gpu) +
                      (results + given) * MEMORY_PASSES * gpu->sharers / gpu->memory_rate;
