@@ -129,7 +129,7 @@ struct Station {
                                      : T{};
         } else if (role == 2 && step == 0) {
             T x = number > 0 ? Mail<T>(args, number - 1, Mail<T>::kReflector, sweep).await(place)
-                             : T{Real<T>((place == lead()) - (place == last()))};
+                             : from_real<T>((place == lead()) - (place == last()));
             shared.reflectors[0][place] = place == lead() ? Scalar<T>::one() : x;
             if (place == lead())
                 shared.taus[0] = x;

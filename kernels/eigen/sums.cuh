@@ -17,6 +17,12 @@ DEVICE T bar(T x) {
     return Scalar<T>::conjugate(x);
 }
 
+// In a branch of ?:, nvcc 12 and 13 leave the imaginary part of a bare T{x} undefined.
+template <typename T>
+DEVICE T from_real(Real<T> x) {
+    return T{x};
+}
+
 template <typename T>
 DEVICE T load_if(bool wanted, const T &x) {
     return wanted ? x : T{};
