@@ -21,14 +21,13 @@ enum {
     UNDO_COLUMNS = BLOCK_THREADS / 2, /* of one block */
     UNDO_PORTABLE_GROUPS = 2,         /* that are fetched at a time */
     UNDO_HOPPER_GROUPS = 4,
-    UNDO_BUFFERS = 3,
 
     THIN_ROW_NUMBERS = BLOCK_THREADS, /* of one block */
     THIN_DEPTH_NUMBERS = 32,          /* of V that are fetched at a time */
     THIN_SHARED_BYTES = 2 * BAND_NUMBERS * (THIN_DEPTH_NUMBERS * 8 + 16),
 };
 
-#define UNDO_SHARED_BYTES(groups) (UNDO_BUFFERS * (groups)*GROUP_BYTES + 32)
+#define UNDO_SHARED_BYTES(groups) (2 * (groups)*GROUP_BYTES + 32)
 
 enum thin_form { THIN_PLAIN, THIN_ADJOINT, THIN_HERMITIAN };
 

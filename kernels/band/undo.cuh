@@ -17,12 +17,12 @@ struct Window {
 
     // Registers are scarce, so what the block has to do is looked up each time.
     struct Shared {
-        Group groups[UNDO_BUFFERS][Fetched];
+        Group groups[2][Fetched];
         const Group *first_group;
         unsigned *progress, *leader; // the steps that are stored; no leader if it has ended
         int first_row, first_col;
     };
-    static_assert(sizeof(Shared) <= UNDO_SHARED_BYTES(Fetched));
+    static_assert(sizeof(Shared) <= UNDO_SHARED_BYTES(Fetched) && kStages % 2 == 0);
 
     const undo_args &args;
     Shared &shared = dynamic_shared<Shared>();
@@ -96,7 +96,7 @@ struct Window {
             return;
         const Group *groups = shared.first_group + stage * Fetched;
         const uint4 *from = reinterpret_cast<const uint4 *>(groups) + threadIdx.x;
-        uint4 *to = reinterpret_cast<uint4 *>(shared.groups[stage % UNDO_BUFFERS]) + threadIdx.x;
+        uint4 *to = reinterpret_cast<uint4 *>(shared.groups[stage % 2]) + threadIdx.x;
 #pragma unroll
         for (int i = 0; i < kPieces; i += BLOCK_THREADS)
             if (i + BLOCK_THREADS <= kPieces || i + int(threadIdx.x) < kPieces)
@@ -124,19 +124,8 @@ struct Window {
         }
     }
 
-    // Half the warps keep a stage behind, so that they compute while the others load and store.
-    static DEVICE bool lags() {
-        return threadIdx.x >= BLOCK_THREADS / 2;
-    }
-
-    DEVICE void begin_stage(int stage) const {
-        finish_copies();
-        __syncthreads();
-        fetch(stage + lags() + 1);
-    }
-
     DEVICE void report_progress() const {
-        if (threadIdx.x == BLOCK_THREADS / 2 && step > 0 && shared.progress)
+        if (threadIdx.x == 0 && step > 0 && shared.progress)
             count_up(shared.progress);
     }
 
@@ -146,8 +135,6 @@ struct Window {
         __syncthreads();
         fetch(0);
         load(0, PASS_GROUPS);
-        if (lags())
-            begin_stage(-1);
 #pragma unroll 1
         for (; top() < args.rows; step++) {
             if (threadIdx.x == 0 && shared.leader && top() + PASS_NUMBERS < args.rows)
@@ -155,25 +142,24 @@ struct Window {
 #pragma unroll
             for (int turn = 0; turn < kStages; turn++) {
                 int stage = step * kStages + turn;
-                begin_stage(stage);
-                if (turn == 0) {
+                finish_copies();
+                __syncthreads();
+                if (turn == 0)
                     load(PASS_GROUPS, kChunks);
+                fetch(stage + 1);
+                if (turn == kStages / 2) { // the stores are done by now, so the fence is short
                     report_progress();
-                }
-                if (turn == kStages / 2)
                     prefetch();
+                }
 #pragma unroll
                 for (int i = 0; i < Fetched; i++)
-                    apply(shared.groups[stage % UNDO_BUFFERS][i],
-                          PASS_GROUPS - 1 - turn * Fetched - i);
+                    apply(shared.groups[turn % 2][i], PASS_GROUPS - 1 - turn * Fetched - i);
             }
             store();
 #pragma unroll
             for (int i = 0; i < 4 * PASS_GROUPS; i++)
                 sums[i / 4][i % 4] = sums[i / 4 + kStride][i % 4];
         }
-        if (!lags())
-            __syncthreads();
         __syncthreads();
         report_progress();
     }

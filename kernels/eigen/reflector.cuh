@@ -13,7 +13,7 @@ struct Reflector {
 
     // The matrix has been scaled, so a square that might have underflowed is far below rounding.
     static DEVICE Reflector of(T alpha, Real<T> x_squared) {
-        constexpr Real<T> kTiny = sizeof(Real<T>) == 4 ? 0x1p-90 : 0x1p-900;
+        constexpr Real<T> kTiny = sizeof(Real<T>) == 4 ? 0x1p-100 : 0x1p-900;
         bool vanishes = x_squared < kTiny;
         if (vanishes && squared(alpha - Scalar<T>::real(alpha)) < kTiny)
             return {T{}, T{}, real_part(alpha)};

@@ -2,7 +2,8 @@
 
 enum {
     BLOCKS_PER_SM = 16,
-    NORMAL_EXPONENT = 20, /* of the largest number, once it is scaled */
+    NORMAL_EXPONENT =
+        15, /* of the largest, once scaled; more slows QR panels in single precision */
     DOUBLE_BIAS = 1023,
     MOST_DOUBLE_EXPONENT = 1000, /* beyond these, a result might not be representable */
     MOST_SINGLE_EXPONENT = 108,

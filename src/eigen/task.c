@@ -4,8 +4,8 @@
 #include "src/lapack/backup.h"
 #include "src/lapack/on_cpu.h"
 
-/* Wide blocks of reflectors are faster, but lose some orthogonality if their vectors are alike. */
-enum { LEAST_WIDTH = 32, MOST_WIDTH = 512, LEAST_BLOCKS = 6 };
+/* Wide blocks of reflectors multiply faster, but have more zeros. */
+enum { LEAST_WIDTH = 32, MOST_WIDTH = 512, LEAST_BLOCKS = 2 };
 
 enum { SLABS = 4 };
 #define LEAST_SLAB_BYTES (16 * MIB / SCALE_DOWN / SCALE_DOWN)
