@@ -11,44 +11,11 @@
 // Rows and columns are numbered modulo the width, so the new ones replace the old where they lie.
 #pragma once
 
+#include "eigen/mail.cuh"
 #include "eigen/reflector.cuh"
 #include "width.cuh"
-#include <ptx_band.cuh>
 
 namespace eigen {
-
-// A line of elements on its way to another block. Sweeps take two such lines in turn.
-template <typename T>
-struct Mail {
-    static constexpr int kWords = sizeof(T) / sizeof(uint32_t);
-    using Words = Fragment<uint32_t, kWords>;
-    enum { kReflector = 2, kLines }; // after the top rows of a station's squares
-    static_assert(kLines * 2 * kWords * kBandWidth<T> * sizeof(uint64_t) <= STATION_MAIL_BYTES);
-
-    uint64_t *words;
-    uint32_t tag;
-
-    DEVICE Mail(const chase_args &args, int station, int line, int sweep)
-        : words(reinterpret_cast<uint64_t *>(args.mail) +
-                ((station * kLines + line) * 2 + (sweep & 1)) * kWords * kBandWidth<T>),
-          tag(uint32_t(sweep + 1)) {}
-
-    DEVICE void post(int place, T x) const {
-        Words parts;
-        memcpy(&parts, &x, sizeof x);
-#pragma unroll
-        for (int i = 0; i < kWords; i++)
-            post_word(words + i * kBandWidth<T> + place, parts[i], tag);
-    }
-
-    DEVICE T await(int place) const {
-        Words parts;
-        await_words(words + place, kBandWidth<T>, tag, parts);
-        T x;
-        memcpy(&x, &parts, sizeof x);
-        return x;
-    }
-};
 
 template <typename T>
 struct Station {
@@ -88,6 +55,17 @@ struct Station {
     DEVICE int lead() const { return sweep & (kWidth - 1); }
     DEVICE int last() const { return (sweep - 1) & (kWidth - 1); }
 
+    // A station sends the top row of each square, and a reflector. Sweeps take two sets in turn.
+    enum { kReflector = 2, kLines };
+    using LineMail = Mail<T, kWidth>;
+    static_assert(sizeof(uint64_t[kLines][2][LineMail::kSpan]) <= STATION_MAIL_BYTES);
+
+    DEVICE LineMail mail(int station, int line, int of_sweep) const {
+        int box = (station * kLines + line) * 2 + (of_sweep & 1);
+        return {reinterpret_cast<uint64_t *>(args.mail) + box * LineMail::kSpan,
+                uint32_t(of_sweep + 1)};
+    }
+
     // Of a Hermitian band, or of the adjoint of an upper one.
     DEVICE T under_diagonal(int row, int col) const {
         Columns<T> a{args.a, args.ld}, right{args.right, args.ld_right};
@@ -125,10 +103,10 @@ struct Station {
         if (role == 1 && sweep > 0) {
             int square = 2 * number + step + 1 + (place == last());
             shared.edge[place] = sweep - 1 < sweeps_of(square / 2)
-                                     ? Mail<T>(args, square / 2, square % 2, sweep - 1).await(place)
+                                     ? mail(square / 2, square % 2, sweep - 1).await(place)
                                      : T{};
         } else if (role == 2 && step == 0) {
-            T x = number > 0 ? Mail<T>(args, number - 1, Mail<T>::kReflector, sweep).await(place)
+            T x = number > 0 ? mail(number - 1, kReflector, sweep).await(place)
                              : from_real<T>((place == lead()) - (place == last()));
             shared.reflectors[0][place] = place == lead() ? Scalar<T>::one() : x;
             if (place == lead())
@@ -188,7 +166,7 @@ struct Station {
     }
 
     DEVICE void make_reflector(int step, LaneRun product) const {
-        Mail<T> back(args, number, step, sweep), onward(args, number, Mail<T>::kReflector, sweep);
+        LineMail back = mail(number, step, sweep), onward = mail(number, kReflector, sweep);
         LaneRun x = shared.lead_line.of_lane();
         Real<T> squares = 0;
         T alpha{};
@@ -254,8 +232,7 @@ struct Station {
             int place = lane_index() * kLaneRun + i;
             T x = top[i] - product[i];
             if (place != lead() || on_diagonal)
-                Mail<T>(args, number, step, sweep)
-                    .post(place, place == lead() ? Scalar<T>::real(x) : x);
+                mail(number, step, sweep).post(place, place == lead() ? Scalar<T>::real(x) : x);
             if (place == lead() && on_diagonal && number == 0)
                 publish(step, real_part(x));
         }

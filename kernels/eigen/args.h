@@ -15,6 +15,12 @@ enum {
     REDUCTION_PORTABLE_KEPT = 4,  /* batches that a block keeps in shared memory */
     REDUCTION_HOPPER_KEPT = 30,   /* more would leave too little cache for the loads in flight */
 
+    RESIDENT_SLOTS = 32,             /* the most columns, or rows, of one block */
+    RESIDENT_OTHER_BYTES = 8 * 1024, /* of shared memory, beside those */
+    RESIDENT_PORTABLE_BYTES = 64 * 1024,
+    RESIDENT_HOPPER_BYTES = 224 * 1024,
+    RESIDENT_TURNS = 4, /* sets of mail */
+
     MERGE_THREADS = 128,
     MERGE_WARPS = MERGE_THREADS / 32,
     COMBINE_COLUMNS = 4, /* of one thread */
@@ -23,25 +29,43 @@ enum {
 #define REDUCTION_SHARED_BYTES(element_bytes, kept)                                                \
     (REDUCTION_THREADS / 32 * REDUCTION_SLOTS * (element_bytes) + (kept)*REDUCTION_BATCH_BYTES)
 
-/* Reduces the columns from `first` to `last` of A, which is not changed but stands for
- * A - panels[0] * panels[1]^H. Each column adds two to both panels. A Hermitian A is a lower
- * triangle under zeros. Sides are numbered left, right. */
-struct reduction_args {
-    device_address a, panels[2];
+/* What is left to reduce. A Hermitian A is a lower triangle under zeros. Sides are numbered left,
+ * right. */
+struct reduced_args {
+    device_address a;
     device_address right;    /* takes the right reflectors, where A takes the left ones */
     device_address tau[2];   /* an element for each column */
     device_address bands[2]; /* the diagonal and the one beside it, in doubles */
-    device_address sums;     /* scratch: a column for each block */
-    device_address dots;     /* scratch: an element for each column */
-    device_address shares;   /* scratch: REDUCTION_PANEL + REDUCTION_MOST_BLOCKS elements */
+    int32_t ld, ld_right, rows, cols;
+};
+#define reduced_args_ADDRESSES .a = 1, .right = 1, .tau = {1, 1}, .bands = {1, 1}
+
+/* Reduces the columns from `first` to `last` of A, which is not changed but stands for
+ * A - panels[0] * panels[1]^H. Each column adds two to both panels. */
+struct reduction_args {
+    struct reduced_args to; /* its ld is also that of the panels and the sums */
+    device_address panels[2];
+    device_address sums;   /* scratch: a column for each block */
+    device_address dots;   /* scratch: an element for each column */
+    device_address shares; /* scratch: REDUCTION_PANEL + REDUCTION_MOST_BLOCKS elements */
     device_address counters;
-    int32_t ld, ld_right; /* the first is that of A, the panels and the sums */
-    int32_t rows, cols, first, last;
+    int32_t first, last;
     int32_t kept;
 };
 #define reduction_args_ADDRESSES                                                                   \
-    .a = 1, .panels = {1, 1}, .right = 1, .tau = {1, 1}, .bands = {1, 1}, .sums = 1, .dots = 1,    \
-    .shares = 1, .counters = 1
+    .to = {reduced_args_ADDRESSES}, .panels = {1, 1}, .sums = 1, .dots = 1, .shares = 1,           \
+    .counters = 1
+
+#define RESIDENT_MOST_ROWS(element_bytes) (((element_bytes) < 16 ? 8 : 4) * BLOCK_THREADS)
+#define RESIDENT_MAIL_BYTES(element_bytes)                                                         \
+    (RESIDENT_TURNS * RESIDENT_MOST_ROWS(element_bytes) * 4 * (element_bytes))
+
+/* Reduces all of an A that fits in the blocks' shared memory, twice over if it is not Hermitian. */
+struct resident_args {
+    struct reduced_args to;
+    device_address mail; /* zero at first */
+};
+#define resident_args_ADDRESSES .to = {reduced_args_ADDRESSES}, .mail = 1
 
 /* Real numbers, which may be one part of complex ones. Steps count numbers, and may be negative. */
 struct numbers {

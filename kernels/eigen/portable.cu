@@ -4,6 +4,7 @@
 #include "deflation.cuh"
 #include "numbers.cuh"
 #include "reduction.cuh"
+#include "resident.cuh"
 #include "secular.cuh"
 #include "vectors.cuh"
 
@@ -15,7 +16,11 @@
 
 #define REDUCTION_KERNELS(type, T)                                                                 \
     EIGEN_KERNEL(tridiagonalise_##type, reduction_args, REDUCTION_THREADS, tridiagonalise<T>)      \
-    EIGEN_KERNEL(bidiagonalise_##type, reduction_args, REDUCTION_THREADS, bidiagonalise<T>)
+    EIGEN_KERNEL(bidiagonalise_##type, reduction_args, REDUCTION_THREADS, bidiagonalise<T>)        \
+    EIGEN_KERNEL(tridiagonalise_resident_##type, resident_args, BLOCK_THREADS,                     \
+                 reduce_resident<T, true>)                                                         \
+    EIGEN_KERNEL(bidiagonalise_resident_##type, resident_args, BLOCK_THREADS,                      \
+                 reduce_resident<T, false>)
 
 REDUCTION_KERNELS(s, float)
 REDUCTION_KERNELS(d, double)

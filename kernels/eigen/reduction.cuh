@@ -48,17 +48,17 @@ struct Reflection {
     const reduction_args &args;
     int j;
     int made = 2 * j + kSide, lead = Kind == kDots ? j : j + 1;
-    int source_rows = kSide ? args.cols : args.rows;
-    int target_rows = Kind == kDots ? args.cols : args.rows;
+    int source_rows = kSide ? args.to.cols : args.to.rows;
+    int target_rows = Kind == kDots ? args.to.cols : args.to.rows;
     int blocks = int(gridDim.x), warp = int(threadIdx.x / 32);
-    Columns<T> a{args.a, args.ld};
-    Columns<T> source{args.panels[kSide], args.ld}, target{args.panels[1 - kSide], args.ld};
+    Columns<T> a{args.to.a, args.to.ld};
+    Columns<T> source{args.panels[kSide], args.to.ld}, target{args.panels[1 - kSide], args.to.ld};
 
     // The source panel's dot products with x, then the reflector's scale, then parts of x^H * A *
     // x.
     T *shares = reinterpret_cast<T *>(args.shares);
 
-    DEVICE T &tau() const { return reinterpret_cast<T *>(args.tau[kSide])[j]; }
+    DEVICE T &tau() const { return reinterpret_cast<T *>(args.to.tau[kSide])[j]; }
 
     // The last blocks have the fewest columns of A.
     DEVICE void multiply_panel() const {
@@ -71,7 +71,7 @@ struct Reflection {
                 Reflector<T> h = Reflector<T>::of(alpha, real_part(dot));
                 shares[made] = h.scale;
                 tau() = h.tau;
-                reinterpret_cast<double *>(args.bands[Kind != kDots])[j] = h.beta;
+                reinterpret_cast<double *>(args.to.bands[Kind != kDots])[j] = h.beta;
             }
         }
     }
@@ -105,7 +105,7 @@ struct Reflection {
     DEVICE Terms scattered_terms(int row) const {
         constexpr int kParts = kWorkers * 32 / Height;
         int part = int(threadIdx.x - 32) / Height;
-        Columns<T> sums{args.sums, args.ld};
+        Columns<T> sums{args.sums, args.to.ld};
         T sum = sum_of<(REDUCTION_MOST_BLOCKS + kParts - 1) / kParts>([&](int i) {
             return load_if((Kind & kSums) && part + i * kParts < blocks,
                            sums(row, part + i * kParts));
@@ -158,7 +158,7 @@ struct Reflection {
             T next = minus_product(terms.line - w, v, bar(shift.at_lead));
             source(row, made + 2) = next;
             if (row == lead)
-                reinterpret_cast<double *>(args.bands[0])[lead] = real_part(next);
+                reinterpret_cast<double *>(args.to.bands[0])[lead] = real_part(next);
         } else {
             target(row, made) = w;
             target(row, made + 1) = terms.line - w;
@@ -166,7 +166,7 @@ struct Reflection {
     }
 
     DEVICE void store_vector() const {
-        Columns<T> kept = kSide ? Columns<T>{args.right, args.ld_right} : a;
+        Columns<T> kept = kSide ? Columns<T>{args.to.right, args.to.ld_right} : a;
         int first = lead + int(threadIdx.x - 32) + (blocks - 1 - int(blockIdx.x)) * kWorkers * 32;
         for (int row = first; row < source_rows; row += blocks * kWorkers * 32) {
             T v = shares[made] * source(row, made);
@@ -221,8 +221,8 @@ struct Reflection {
 
 template <typename T>
 DEVICE Meetings open_panel(const reduction_args &args) {
-    const T *column = reinterpret_cast<T *>(args.a);
-    for (int row = thread_index(); row < args.rows && args.first == 0;
+    const T *column = reinterpret_cast<T *>(args.to.a);
+    for (int row = thread_index(); row < args.to.rows && args.first == 0;
          row += int(gridDim.x * blockDim.x))
         reinterpret_cast<T *>(args.panels[0])[row] = column[row];
     return {reinterpret_cast<unsigned *>(args.counters)};
@@ -232,8 +232,9 @@ template <typename T>
 DEVICE void tridiagonalise(const reduction_args &args) {
     Meetings grid = open_panel<T>(args);
     if (thread_index() == 0 && args.first == 0)
-        *reinterpret_cast<double *>(args.bands[0]) = real_part(*reinterpret_cast<T *>(args.a));
-    for (int j = args.first; j < min(args.last, args.cols - 1); j++)
+        *reinterpret_cast<double *>(args.to.bands[0]) =
+            real_part(*reinterpret_cast<T *>(args.to.a));
+    for (int j = args.first; j < min(args.last, args.to.cols - 1); j++)
         Reflection<T, kHermitian>{args, j}.run(grid);
     grid.close();
 }
@@ -243,7 +244,7 @@ DEVICE void bidiagonalise(const reduction_args &args) {
     Meetings grid = open_panel<T>(args);
     for (int j = args.first; j < args.last; j++) {
         Reflection<T, kDots>{args, j}.run(grid);
-        if (j + 1 < args.cols)
+        if (j + 1 < args.to.cols)
             Reflection<T, kSums>{args, j}.run(grid);
     }
     grid.close();

@@ -75,7 +75,7 @@ struct Sweep {
     bool is_first;  // of the launch
 
     int blocks = int(gridDim.x), worker = int(threadIdx.x / 32) - 1;
-    Columns<T> a{args.a, args.ld};
+    Columns<T> a{args.to.a, args.to.ld};
 
     DEVICE void load(Run (&batch)[kBatch], const T *rows, int col, int end, int place) const {
         bool is_kept = place < args.kept && col < blocks;
@@ -89,7 +89,7 @@ struct Sweep {
 #pragma unroll
         for (int j = 0; j < kBatch; j++)
             batch[j] = Runs<T>::at(rows + int64_t(col + j * blocks < end ? col + j * blocks : col) *
-                                              args.ld);
+                                              args.to.ld);
         if (is_kept) {
 #pragma unroll
             for (int j = 0; j < kBatch; j++)
@@ -100,15 +100,15 @@ struct Sweep {
     // Of up to REDUCTION_SLOTS of the block's columns, from `first` on.
     DEVICE void multiply_chunk(int top, int first, int place, T *dots) const {
         int row = top + lane_index() * kRun;
-        int end = min(Wanted == kHermitian ? min(args.cols, top + kChunk) : args.cols,
+        int end = min(Wanted == kHermitian ? min(args.to.cols, top + kChunk) : args.to.cols,
                       first + REDUCTION_SLOTS * blocks);
-        const T *rows = a.data + Runs<T>::clamped(row, args.rows);
-        Columns<T> all_sums{args.sums, args.ld};
-        bool has_sums = (Wanted & kSums) && row < args.rows;
+        const T *rows = a.data + Runs<T>::clamped(row, args.to.rows);
+        Columns<T> all_sums{args.sums, args.to.ld};
+        bool has_sums = (Wanted & kSums) && row < args.to.rows;
         Run own, sums;
         sums.clear();
         if (Wanted & kDots)
-            own = Runs<T>::masked(x, row, lead, args.rows);
+            own = Runs<T>::masked(x, row, lead, args.to.rows);
         if (has_sums && first >= blocks)
             sums = Runs<T>::at(&all_sums(row, int(blockIdx.x)));
         dots += lane_index() * kBatch / 32;
@@ -144,7 +144,8 @@ struct Sweep {
 
     // Chunks are dealt there and back again, which evens out a triangle.
     DEVICE void multiply(int first, T *dots) const {
-        int chunks = (args.rows + kChunk - 1) / kChunk, turns = (chunks + kWorkers - 1) / kWorkers;
+        int chunks = (args.to.rows + kChunk - 1) / kChunk,
+            turns = (chunks + kWorkers - 1) / kWorkers;
         for (int i = lane_index(); i < REDUCTION_SLOTS && (Wanted & kDots); i += 32)
             dots[i] = T{};
         __syncwarp();
@@ -160,7 +161,8 @@ struct Sweep {
     // Returns this lane's share of x^H * A * x. The diagonal is in the sums already.
     DEVICE Real<T> publish_dots(int first, const Dots &dots) const {
         Real<T> form = 0;
-        for (int i = lane_index(); i < REDUCTION_SLOTS && first + i * blocks < args.cols; i += 32) {
+        for (int i = lane_index(); i < REDUCTION_SLOTS && first + i * blocks < args.to.cols;
+             i += 32) {
             int col = first + i * blocks;
             bool on_diagonal = Wanted == kHermitian && col > lead;
             T factor = load_if(on_diagonal, x[col]);
@@ -176,7 +178,7 @@ struct Sweep {
     DEVICE Real<T> run() const {
         Dots &dots = dynamic_shared<Shared>().dots;
         Real<T> form = 0;
-        for (int first = int(blockIdx.x); first < args.cols; first += REDUCTION_SLOTS * blocks) {
+        for (int first = int(blockIdx.x); first < args.to.cols; first += REDUCTION_SLOTS * blocks) {
             if (first >= blocks && (Wanted & kDots))
                 __syncthreads();
             if (worker >= 0)

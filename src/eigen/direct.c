@@ -14,6 +14,7 @@ struct direct_work arena_direct(struct arena *arena, const struct gpu_capacity *
     int64_t size = element_bytes(a.type);
     struct direct_work work = {arena_matrix(arena, a.type, a.rows, 2 * (int64_t)REDUCTION_PANEL)};
     work.sums = arena_matrix(arena, a.type, a.rows, most_blocks(capacity));
+    work.mail = arena_matrix(arena, TYPE_S, RESIDENT_MAIL_BYTES(size) / element_bytes(TYPE_S), 1);
     work.dots = arena_bytes(arena, a.cols * size);
     work.shares = arena_bytes(arena, (REDUCTION_PANEL + REDUCTION_MOST_BLOCKS) * size);
     return work;
@@ -26,23 +27,29 @@ static struct matrix panel_of(const struct direct_work *work, int side, int64_t 
                     between(first, first + 2 * (int64_t)REDUCTION_WIDTH));
 }
 
+static struct reduced_args rest_from(const struct reduced *r, int64_t corner) {
+    return (struct reduced_args){
+        .a = address_of(r->a, corner, corner),
+        .right = r->is_hermitian ? 0 : address_of(r->right, corner, corner),
+        .tau = {address_of(r->tau, corner, 0), address_of(r->tau, corner, 1)},
+        .bands = {address_of(r->bands, corner, 0), address_of(r->bands, corner, 1)},
+        .ld = (int32_t)r->a.ld,
+        .ld_right = (int32_t)r->right.ld,
+        .rows = (int32_t)(r->a.rows - corner),
+        .cols = (int32_t)(r->a.cols - corner),
+    };
+}
+
 static void reduce_panel(struct matrix_stream *stream, const struct direct_work *work,
                          const struct reduced *r, int64_t corner) {
     int64_t rows = r->a.rows - corner, cols = r->a.cols - corner;
     struct reduction_args args = {
-        .a = address_of(r->a, corner, corner),
+        .to = rest_from(r, corner),
         .panels = {work->panels.address, address_of(work->panels, 0, REDUCTION_PANEL)},
-        .right = r->is_hermitian ? 0 : address_of(r->right, corner, corner),
-        .tau = {address_of(r->tau, corner, 0), address_of(r->tau, corner, 1)},
-        .bands = {address_of(r->bands, corner, 0), address_of(r->bands, corner, 1)},
         .sums = work->sums.address,
         .dots = work->dots,
         .shares = work->shares,
         .counters = queue_workspace(stream->queue).counters[stream->id],
-        .ld = (int32_t)r->a.ld,
-        .ld_right = (int32_t)r->right.ld,
-        .rows = (int32_t)rows,
-        .cols = (int32_t)cols,
         .kept = stream->capacity->family->id == FAMILY_HOPPER ? REDUCTION_HOPPER_KEPT
                                                               : REDUCTION_PORTABLE_KEPT,
     };
@@ -59,11 +66,38 @@ static void reduce_panel(struct matrix_stream *stream, const struct direct_work 
     }
 }
 
+/* The blocks that would hold the rest, or zero. Without fast FP64, their extra flops do not pay. */
+static int64_t resident_blocks(const struct gpu_capacity *gpu, const struct reduced *r,
+                               int64_t corner) {
+    int64_t rows = r->a.rows - corner, cols = r->a.cols - corner, size = element_bytes(r->a.type);
+    int64_t room =
+        gpu->family->id == FAMILY_HOPPER ? RESIDENT_HOPPER_BYTES : RESIDENT_PORTABLE_BYTES;
+    int64_t blocks = min64(ceil_div(cols, RESIDENT_LEAST_SLOTS), gpu->multiprocessors);
+    int64_t held =
+        rows * ceil_div(cols, blocks) + (r->is_hermitian ? 0 : cols * ceil_div(rows, blocks));
+    bool fits = rows <= min64(RESIDENT_MOST_ROWS(size), RESIDENT_SLOTS * blocks) &&
+                held * size <= (room - RESIDENT_OTHER_BYTES) / SCALE_DOWN;
+    bool pays = gpu->family->id != FAMILY_PORTABLE || real_type(r->a.type) == TYPE_S;
+    return fits && pays ? blocks : 0;
+}
+
+static void reduce_rest(struct matrix_stream *stream, const struct direct_work *work,
+                        const struct reduced *r, int64_t corner) {
+    enum kernel kernel =
+        r->is_hermitian ? KERNEL_tridiagonalise_resident_s : KERNEL_bidiagonalise_resident_s;
+    struct resident_args args = {rest_from(r, corner), work->mail.address};
+    struct launch launch =
+        launch_of(kernel + r->a.type, resident_blocks(stream->capacity, r, corner), 1, &args);
+    matrix_fill(stream, 0, 0, work->mail);
+    matrix_launch(stream, &launch);
+}
+
 void direct_reduce(struct matrix_stream *stream, const struct direct_work *work,
                    const struct reduced *r) {
-    int64_t rows = r->a.rows, cols = r->a.cols;
-    matrix_fill(stream, 0, 0, with_padding(work->panels));
-    for (int64_t corner = 0;;) {
+    int64_t rows = r->a.rows, cols = r->a.cols, corner = 0;
+    while (!resident_blocks(stream->capacity, r, corner)) {
+        if (corner == 0)
+            matrix_fill(stream, 0, 0, with_padding(work->panels));
         reduce_panel(stream, work, r, corner);
         int64_t next = corner + REDUCTION_WIDTH;
         if (next >= cols)
@@ -74,4 +108,5 @@ void direct_reduce(struct matrix_stream *stream, const struct direct_work *work,
                         r->is_hermitian ? lower_of(rest) : rest);
         corner = next;
     }
+    reduce_rest(stream, work, r, corner);
 }

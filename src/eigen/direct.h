@@ -5,8 +5,12 @@
 
 #include "reduced.h"
 
+/* Columns of a block, once the matrix fits in shared memory. Fewer blocks leave room for other
+ * callers. */
+enum { RESIDENT_LEAST_SLOTS = 8 };
+
 struct direct_work {
-    struct matrix panels, sums;
+    struct matrix panels, sums, mail;
     device_address dots, shares;
 };
 

@@ -3,10 +3,10 @@
 #include "numbers.h"
 
 /* Two stages are faster from these orders on: for an SVD, and for a Hermitian matrix. */
-static const int64_t least_by_band[][2] = {[TYPE_S] = {4608, 4096},
-                                           [TYPE_D] = {2304, 2560},
-                                           [TYPE_C] = {4096, 5120},
-                                           [TYPE_Z] = {2304, 3072}};
+static const int64_t least_by_band[][2] = {[TYPE_S] = {4096, 3584},
+                                           [TYPE_D] = {2176, 2176},
+                                           [TYPE_C] = {3840, 5120},
+                                           [TYPE_Z] = {2048, 2560}};
 
 /* The second stage's reflectors are applied on FP64 tensor cores. */
 bool reduces_by_band(const struct kernel_family *family, enum element_type type, int64_t cols,

@@ -1,21 +1,7 @@
-// Stands in for kernels/ptx_band.cuh. A word's tag is its lower half.
+// Stands in for kernels/ptx_band.cuh.
 #pragma once
 
 #include "parts/fragment.cuh"
-
-inline void post_word(uint64_t *to, uint32_t word, uint32_t tag) {
-    *to = uint64_t(word) << 32 | tag;
-}
-
-template <int N>
-void await_words(const uint64_t *from, int stride, uint32_t tag, Fragment<uint32_t, N> &words) {
-    for (int i = 0; i < N; i++, from += stride) {
-        fibers_wait_for_count(reinterpret_cast<const unsigned *>(from), tag);
-        if (uint32_t(*from) != tag)
-            standin_misuse("a word was replaced before it was read");
-        words[i] = uint32_t(*from >> 32);
-    }
-}
 
 inline void prefetch_line(const void *) {}
 
