@@ -122,7 +122,10 @@ def time_cusolver(problem: AnyProblem, cusolver: Cusolver) -> tuple[float, float
     device.upload()
     device.compute()  # loads the kernels
     samples = sample_until(0.05, sample)
-    problem.check("cuSOLVER")
+    try:
+        problem.check("cuSOLVER")
+    except SystemExit as failure:  # gesvdp fails on large matrices in single precision
+        print(failure, file=sys.stderr)
     return 1e3 * statistics.median(samples), 1e3 * min(resident)
 
 
@@ -157,10 +160,7 @@ def main() -> None:
                 if who == "gpublas" or case.flops <= arguments.cpu_limit:
                     times[who] = time_library(problem, who, library)
             if cusolver and is_in_cusolver(case):
-                try:
-                    times[COLUMNS[3]], times[COLUMNS[4]] = time_cusolver(problem, cusolver)
-                except SystemExit as failure:  # a peer that fails its check gets no time
-                    print(failure, file=sys.stderr)
+                times[COLUMNS[3]], times[COLUMNS[4]] = time_cusolver(problem, cusolver)
             problem.close()
 
             ours, *peers = (one for one in list(times.values())[:4] if one)

@@ -17,7 +17,7 @@ from typing import TextIO
 
 from harness import argument_parser, load_copy, print_header, print_row, seconds_of
 from lapack import PROBLEMS, AnyProblem, Gpublas, in_wheel
-from problems import OPERATIONS, Case, Problem
+from problems import OPERATIONS, SPECTRAL_FLOPS, Case, Problem
 from routines import STANDARD_ROUTINES, Call
 
 ALLOWANCE = 1.05
@@ -74,23 +74,41 @@ def products(libraries: list[ctypes.CDLL]) -> Iterator[Trial]:
             yield Trial(call.name, [call.through(one) for one in libraries], call.reset, call.check)
 
 
-def solvers(libraries: list[ctypes.CDLL]) -> Iterator[Trial]:
+def lapack_case() -> Case | None:
     """Half are factorisations."""
+    operation = random.choice(random.choice([FACTORISATIONS, OTHERS]))
+    is_tall = operation in ("geqrf", "gels", "gesdd") and random.random() < 0.5
+    n = size_between(16 if is_tall else 100, 1400)
+    rows = size_between(n, 30000) if is_tall else 0
+    case = Case(random.choice("dddssz"), operation, n, rows=rows)
+    most = MOST_FLOPS / (8 if operation in PROBLEMS else 2)
+    return case if LEAST_FLOPS < case.flops < most else None
+
+
+def spectral_case() -> Case | None:
+    operation = random.choice([*SPECTRAL_FLOPS, "syevd", "gesdd"])
+    is_tall = operation.startswith("ge") and random.random() < 0.6
+    n = size_between(16 if is_tall else 60, 600)
+    rows = size_between(n, 30000) if is_tall else 0
+    alone = operation != "gelsd" and random.random() < 0.3
+    case = Case(random.choice("ddscz"), operation, n, rows=rows, values_only=alone)
+    return case if LEAST_FLOPS / 4 < case.flops < MOST_FLOPS / 4 else None
+
+
+def solvers(libraries: list[ctypes.CDLL], draw: Callable[[], Case | None]) -> Iterator[Trial]:
     while True:
-        operation = random.choice(random.choice([FACTORISATIONS, OTHERS]))
-        is_tall = operation in ("geqrf", "gels", "gesdd") and random.random() < 0.5
-        n = size_between(16 if is_tall else 100, 1400)
-        rows = size_between(n, 30000) if is_tall else 0
-        case = Case(random.choice("dddssz"), operation, n, rows=rows)
-        if not LEAST_FLOPS < case.flops < MOST_FLOPS / (8 if operation in PROBLEMS else 2):
+        if not (case := draw()):
             continue
+        operation = case.operation
         problem: AnyProblem = PROBLEMS.get(operation, Problem)(case, libraries[1])
         try:
             calls = [problem.through(one, operation, problem.a) for one in libraries]
         except AttributeError:
             pass  # PyTorch keeps only the part of MKL that it uses
         else:
-            yield Trial(f"{case.routine} {n} {case.notes}", calls, problem.reset, problem.check)
+            yield Trial(
+                f"{case.routine} {case.n} {case.notes}", calls, problem.reset, problem.check
+            )
         problem.close()
 
 
@@ -137,6 +155,7 @@ def main() -> None:
     parser.add_argument(
         "--count", type=int, default=150, help="of level-3 calls; half as many LAPACK"
     )
+    parser.add_argument("--spectral", action="store_true", help="eigenproblems and SVDs alone")
     parser.add_argument("--seed", type=int, help="by default the shapes are new each time")
     parser.add_argument("--csv", default="routing.csv", help="where every timing goes")
     arguments = parser.parse_args()
@@ -158,10 +177,13 @@ def main() -> None:
             load_copy(arguments.library, GPUBLAS_BLAS=path, **settings)
             for settings in ({"GPUBLAS_MODE": "gpu"}, logged)
         ]
+        lapacks = [own, *(Gpublas(copy._name) for copy in copies)]
         groups = {
             "Level 3": (products([own, *copies]), arguments.count),
-            "LAPACK": (solvers([own, *(Gpublas(c._name) for c in copies)]), arguments.count // 2),
+            "LAPACK": (solvers(lapacks, lapack_case), arguments.count // 2),
         }
+        if arguments.spectral:
+            groups = {"Spectra": (solvers(lapacks, spectral_case), arguments.count // 2)}
         with open(log.name, encoding="utf-8") as reader:
             for group, (trials, count) in groups.items():
                 timings: list[Timing] = []

@@ -1,10 +1,23 @@
 #include "cost.h"
 
+#include "direct.h"
+#include "numbers.h"
 #include "src/lapack/cost.h"
 
-#define START_SECONDS 0.9e-3
-#define REFLECTOR_SECONDS 6.5e-6
-#define QR_COLUMN_SECONDS 5e-6
+/* Mostly the agent's time for the launches. */
+#define START_SECONDS 0.35e-3
+#define SVD_START_SECONDS 0.55e-3
+
+/* What each column costs however small the matrix is, on Hopper. Other GPUs are allowed more. */
+#define TRIDIAGONAL_COLUMN_SECONDS 3.7e-6
+#define BIDIAGONAL_COLUMN_SECONDS 4.4e-6
+#define VECTOR_SECONDS 1.3e-6
+#define CHOLESKY_COLUMN_SECONDS 2e-6
+#define QR_COLUMN_SECONDS 4.5e-6
+#define PORTABLE_SLOWNESS 2
+
+/* Copies run beside little else, so their ends are not hidden. */
+#define TRANSFER_SLOWNESS 1.5
 
 /* Bytes a second that a multiprocessor reads, and the share of the memory's peak that all do. */
 #define READ_RATE 18e9
@@ -13,13 +26,27 @@
 /* Flops in double precision for each pair of values. */
 #define SECULAR_FLOPS 600
 
-/* What the best CPU libraries spend on each of n^2 elements, beyond their flops at the peak. */
-#define REDUCTION_SECONDS 6e-9
-#define VALUES_SECONDS 10e-9
-#define VECTORS_SECONDS 12e-9
+/* What MKL spends on each of n^2 doubles beyond its flops at the peak, whatever its threads. An SVD
+ * takes twice that. These are three quarters of what random matrices take, as others deflate. */
+#define REDUCTION_SECONDS 8e-9
+#define VALUES_SECONDS 17e-9
+#define VECTORS_SECONDS 16e-9
+static const double type_slowness[] = {
+    [TYPE_S] = 0.72, [TYPE_D] = 1, [TYPE_C] = 1.05, [TYPE_Z] = 1.55};
+
+/* The same for each byte beyond a square: to factor it, and to make its vectors too. */
+#define OBLONG_SECONDS 0.22e-9
+#define OBLONG_VECTORS_SECONDS 0.65e-9
+
+#define OPENBLAS_SLOWNESS 1.3
+#define OPENBLAS_OBLONG_SLOWNESS 2
 
 static bool is_svd(const struct lapack_call *call) {
     return lapack_has(call, 'm');
+}
+
+static bool has_vectors(const struct lapack_call *call) {
+    return call->spectrum.jobs[LEFT] || call->spectrum.jobs[RIGHT] || call->nrhs;
 }
 
 /* A subset is counted as if it were empty, which is where the CPU does best. */
@@ -28,34 +55,55 @@ double eigen_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
     struct spectrum *s = &call.spectrum;
     if (s->subset != SUBSET_ALL)
         s->jobs[LEFT] = VECTORS_NONE;
-    double n = (double)min64(call.m, call.n);
-    double precision = type_precision(call.type) == PRECISION_DOUBLE ? 1 : 0.5;
-    double each = REDUCTION_SECONDS * (double)type_sizes[call.type].parts +
-                  (s->subset == SUBSET_ALL ? VALUES_SECONDS : 0) +
-                  (s->jobs[LEFT] || s->jobs[RIGHT] || call.nrhs ? VECTORS_SECONDS : 0);
-    return precision * (lapack_flops(&call) / cpu->fp64_peak + (1 + is_svd(&call)) * each * n * n);
+    double n = (double)min64(call.m, call.n), m = (double)max64(call.m, call.n);
+    double each = REDUCTION_SECONDS + (s->subset == SUBSET_ALL ? VALUES_SECONDS : 0) +
+                  (has_vectors(&call) ? VECTORS_SECONDS : 0);
+    double square = (1 + is_svd(&call)) * each * type_slowness[call.type] * n * n;
+    double oblong = (s->jobs[call.m < call.n] ? OBLONG_VECTORS_SECONDS : OBLONG_SECONDS) *
+                    (double)type_sizes[call.type].input * (m - n) * n;
+    double peak = cpu->fp64_peak * (type_precision(call.type) == PRECISION_DOUBLE ? 1 : 2);
+    return lapack_flops(&call) / peak +
+           (cpu->is_openblas ? OPENBLAS_SLOWNESS * square + OPENBLAS_OBLONG_SLOWNESS * oblong
+                             : square + oblong);
 }
 
+static double column_seconds(const struct lapack_call *call, const struct gpu_speed *gpu) {
+    bool has_qr = starts_with_qr(max64(call->m, call->n), min64(call->m, call->n));
+    double seconds = (is_svd(call) ? BIDIAGONAL_COLUMN_SECONDS : TRIDIAGONAL_COLUMN_SECONDS) +
+                     (has_vectors(call) ? (1 + is_svd(call)) * VECTOR_SECONDS : 0) +
+                     (call->spectrum.problem ? CHOLESKY_COLUMN_SECONDS : 0) +
+                     (has_qr ? QR_COLUMN_SECONDS : 0);
+    return seconds * panel_slowness(real_type(call->type), gpu) *
+           (gpu->family->id == FAMILY_HOPPER ? 1 : PORTABLE_SLOWNESS);
+}
+
+/* Small problems of several callers run side by side. */
+static double share_of_gpu(double n, const struct gpu_speed *gpu) {
+    double blocks = gpu->family->id == FAMILY_HOPPER ? n / RESIDENT_LEAST_SLOTS : n;
+    return smaller(1, blocks / gpu->multiprocessors);
+}
+
+/* It counts on one stage, since two are taken only where they are faster. */
 double eigen_gpu_seconds(const struct task *task, const struct cpu_speed *cpu,
                          const struct gpu_speed *gpu, int64_t memory) {
     (void)memory;
     const struct lapack_call *call = ((const struct lapack_task *)task)->call;
     const enum vectors_job *jobs = call->spectrum.jobs;
-    int64_t shorter = min64(call->m, call->n), longer = max64(call->m, call->n);
-    double n = (double)shorter, m = (double)longer, size = (double)type_sizes[call->type].input;
-    double rate = READ_RATE * gpu->multiprocessors;
+    double n = (double)min64(call->m, call->n), m = (double)max64(call->m, call->n);
+    double size = (double)type_sizes[call->type].input, rate = READ_RATE * gpu->multiprocessors;
     if (gpu->family->id != FAMILY_HOPPER)
         rate = smaller(rate, PORTABLE_READ_SHARE * gpu->memory_rate);
     double read = size * n * n * n * (is_svd(call) ? 0.8 : 1.0 / 6);
-    double reduction = (1 + is_svd(call)) * n * REFLECTOR_SECONDS + read / rate +
-                       (starts_with_qr(longer, shorter) ? n * QR_COLUMN_SECONDS : 0);
     double secular = SECULAR_FLOPS * n * n * gpu->fp64_ratio / gpu->fp32_peak;
 
     double extra = jobs[call->m < call->n] == VECTORS_ALL ? m * (m - n) : 0;
     double vectors = (jobs[LEFT] ? (double)call->m : 0) + (jobs[RIGHT] ? (double)call->n : 0);
-    double moved = n * (m + 2 * vectors) + extra + 3 * m * (double)call->nrhs +
+    double moved = n * (m + vectors) + extra + 3 * m * (double)call->nrhs +
                    (call->spectrum.problem ? 2 * n * n : 0);
     double flops = 2 * lapack_flops(call) + (call->nrhs ? 3 * n * n * n : 0);
-    return (START_SECONDS + reduction + secular) * gpu->sharers +
-           transfer_seconds(moved * size, cpu, gpu) + multiply_seconds(flops, call->type, gpu);
+    double start = is_svd(call) ? SVD_START_SECONDS : START_SECONDS;
+    return (start + read / rate + secular) * gpu->sharers +
+           n * column_seconds(call, gpu) * larger(1, gpu->sharers * share_of_gpu(n, gpu)) +
+           TRANSFER_SLOWNESS * transfer_seconds(moved * size, cpu, gpu) +
+           multiply_seconds(flops, call->type, gpu);
 }
