@@ -29,7 +29,10 @@ static struct blocking panel_widths(const struct factor *factor) {
     /* Slabs of these let the panels of a very tall matrix overlap with its transfers. */
     if (steps <= FEW_COLUMNS && factor->host.rows > MANY_ROWS && !factor->host.transposed)
         return (struct blocking){.wide = QR_LEAST_WIDTH, QR_LEAST_WIDTH};
-    int64_t narrow_from = round_up(max64(steps - NARROW_COLUMNS, 0), wide);
+
+    /* Many right-hand sides keep the last updates large. */
+    int64_t narrow_columns = 2 * factor->call->nrhs >= steps ? 0 : NARROW_COLUMNS;
+    int64_t narrow_from = round_up(max64(steps - narrow_columns, 0), wide);
     return (struct blocking){.wide = narrow_from ? wide : NARROW_WIDTH, NARROW_WIDTH, narrow_from};
 }
 

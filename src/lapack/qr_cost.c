@@ -129,7 +129,7 @@ double qr_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
                                       (double)(min64(call->m, call->n) + call->nrhs)
                                 : 0;
     return smaller(alone, serial + (alone - serial) / cpu->threads + joins) +
-           scanned * type_sizes[call->type].parts * library->scan;
+           scanned * (double)type_sizes[call->type].parts * library->scan;
 }
 
 static double column_seconds(const struct lapack_call *call, const struct gpu_speed *gpu) {
