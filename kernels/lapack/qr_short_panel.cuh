@@ -21,7 +21,7 @@ struct ShortPanelShared {
 template <typename T, int Rows>
 struct ShortPanel {
     using R = Real<T>;
-    static constexpr int kCols = QR_TILE_COLS(sizeof(T)), kParts = sizeof(T) / sizeof(R);
+    static constexpr int kCols = QR_TILE_COLS(sizeof(T)), kParts = std::is_same_v<T, R> ? 1 : 2;
     using Row = Fragment<T, kCols>;
     using Column = Fragment<T, Rows>;
     using Sums = SumsOverBlock<T, kCols>;
