@@ -90,7 +90,7 @@ def spectral_case() -> Case | None:
     is_tall = operation.startswith("ge") and random.random() < 0.6
     n = size_between(16 if is_tall else 60, 600)
     rows = size_between(n, 30000) if is_tall else 0
-    alone = operation != "gelsd" and random.random() < 0.3
+    alone = operation not in ("sygvd", "gelsd") and random.random() < 0.3
     case = Case(random.choice("ddscz"), operation, n, rows=rows, values_only=alone)
     return case if LEAST_FLOPS / 4 < case.flops < MOST_FLOPS / 4 else None
 

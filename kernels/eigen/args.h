@@ -56,9 +56,9 @@ struct reduction_args {
     .to = {reduced_args_ADDRESSES}, .panels = {1, 1}, .sums = 1, .dots = 1, .shares = 1,           \
     .counters = 1
 
-#define RESIDENT_MOST_ROWS(element_bytes) (((element_bytes) < 16 ? 8 : 4) * BLOCK_THREADS)
+#define RESIDENT_MOST_ROWS(element_bytes) ((element_bytes) < 16 ? 2048 : 1024)
 #define RESIDENT_MAIL_BYTES(element_bytes)                                                         \
-    (RESIDENT_TURNS * RESIDENT_MOST_ROWS(element_bytes) * 4 * (element_bytes))
+    (4 * (element_bytes)*RESIDENT_TURNS * RESIDENT_MOST_ROWS(element_bytes))
 
 /* Reduces all of an A that fits in the blocks' shared memory, twice over if it is not Hermitian. */
 struct resident_args {

@@ -18,7 +18,7 @@ struct Mail {
         memcpy(&parts, &letter, sizeof letter);
 #pragma unroll
         for (int i = 0; i < kWords; i++)
-            post_word(words + i * Stride + place, parts[i], tag);
+            post_word(&words[i * Stride + place], parts[i], tag);
     }
 
     // Those after the first `count` become zero.

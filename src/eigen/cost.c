@@ -23,14 +23,17 @@
 #define READ_RATE 18e9
 #define PORTABLE_READ_SHARE 0.65
 
+/* Up to about this order, Hopper's shared memory holds the matrix. */
+#define RESIDENT_ORDER 1024
+
 /* Flops in double precision for each pair of values. */
 #define SECULAR_FLOPS 600
 
 /* What MKL spends on each of n^2 doubles beyond its flops at the peak, whatever its threads. An SVD
- * takes twice that. These are three quarters of what random matrices take, as others deflate. */
+ * takes twice that. Random matrices take a little more, and those that deflate take less. */
 #define REDUCTION_SECONDS 8e-9
-#define VALUES_SECONDS 17e-9
-#define VECTORS_SECONDS 16e-9
+#define VALUES_SECONDS 21e-9
+#define VECTORS_SECONDS 22e-9
 static const double type_slowness[] = {
     [TYPE_S] = 0.72, [TYPE_D] = 1, [TYPE_C] = 1.05, [TYPE_Z] = 1.55};
 
@@ -38,7 +41,7 @@ static const double type_slowness[] = {
 #define OBLONG_SECONDS 0.22e-9
 #define OBLONG_VECTORS_SECONDS 0.65e-9
 
-#define OPENBLAS_SLOWNESS 1.3
+#define OPENBLAS_SLOWNESS 1.35
 #define OPENBLAS_OBLONG_SLOWNESS 2
 
 static bool is_svd(const struct lapack_call *call) {
@@ -67,20 +70,22 @@ double eigen_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
                              : square + oblong);
 }
 
-static double column_seconds(const struct lapack_call *call, const struct gpu_speed *gpu) {
-    bool has_qr = starts_with_qr(max64(call->m, call->n), min64(call->m, call->n));
-    double seconds = (is_svd(call) ? BIDIAGONAL_COLUMN_SECONDS : TRIDIAGONAL_COLUMN_SECONDS) +
-                     (has_vectors(call) ? (1 + is_svd(call)) * VECTOR_SECONDS : 0) +
-                     (call->spectrum.problem ? CHOLESKY_COLUMN_SECONDS : 0) +
-                     (has_qr ? QR_COLUMN_SECONDS : 0);
-    return seconds * panel_slowness(real_type(call->type), gpu) *
-           (gpu->family->id == FAMILY_HOPPER ? 1 : PORTABLE_SLOWNESS);
-}
-
-/* Small problems of several callers run side by side. */
-static double share_of_gpu(double n, const struct gpu_speed *gpu) {
-    double blocks = gpu->family->id == FAMILY_HOPPER ? n / RESIDENT_LEAST_SLOTS : n;
-    return smaller(1, blocks / gpu->multiprocessors);
+/* The reductions of small problems leave multiprocessors to other callers. Of the other chains of
+ * short kernels, only the launches are not shared. */
+static double latency_seconds(const struct lapack_call *call, const struct gpu_speed *gpu) {
+    int64_t n = min64(call->m, call->n);
+    bool is_hopper = gpu->family->id == FAMILY_HOPPER;
+    double start = is_svd(call) ? SVD_START_SECONDS : START_SECONDS;
+    double columns = (double)n * panel_slowness(real_type(call->type), gpu) *
+                     (is_hopper ? 1 : PORTABLE_SLOWNESS);
+    double reduction = (is_svd(call) ? BIDIAGONAL_COLUMN_SECONDS : TRIDIAGONAL_COLUMN_SECONDS) +
+                       (starts_with_qr(max64(call->m, call->n), n) ? QR_COLUMN_SECONDS : 0);
+    double others = (has_vectors(call) ? (1 + is_svd(call)) * VECTOR_SECONDS : 0) +
+                    (call->spectrum.problem ? CHOLESKY_COLUMN_SECONDS : 0);
+    double blocks = (double)n / (is_hopper ? RESIDENT_LEAST_SLOTS : 1);
+    double share = smaller(1, blocks / gpu->multiprocessors);
+    return larger(start + columns * (reduction + others),
+                  (start + columns * reduction * share) * gpu->sharers);
 }
 
 /* It counts on one stage, since two are taken only where they are faster. */
@@ -93,7 +98,9 @@ double eigen_gpu_seconds(const struct task *task, const struct cpu_speed *cpu,
     double size = (double)type_sizes[call->type].input, rate = READ_RATE * gpu->multiprocessors;
     if (gpu->family->id != FAMILY_HOPPER)
         rate = smaller(rate, PORTABLE_READ_SHARE * gpu->memory_rate);
-    double read = size * n * n * n * (is_svd(call) ? 0.8 : 1.0 / 6);
+    double resident = gpu->family->id == FAMILY_HOPPER ? smaller(n, RESIDENT_ORDER) : 0;
+    double read =
+        size * (n * n * n - resident * resident * resident) * (is_svd(call) ? 0.8 : 1.0 / 6);
     double secular = SECULAR_FLOPS * n * n * gpu->fp64_ratio / gpu->fp32_peak;
 
     double extra = jobs[call->m < call->n] == VECTORS_ALL ? m * (m - n) : 0;
@@ -101,9 +108,7 @@ double eigen_gpu_seconds(const struct task *task, const struct cpu_speed *cpu,
     double moved = n * (m + vectors) + extra + 3 * m * (double)call->nrhs +
                    (call->spectrum.problem ? 2 * n * n : 0);
     double flops = 2 * lapack_flops(call) + (call->nrhs ? 3 * n * n * n : 0);
-    double start = is_svd(call) ? SVD_START_SECONDS : START_SECONDS;
-    return (start + read / rate + secular) * gpu->sharers +
-           n * column_seconds(call, gpu) * larger(1, gpu->sharers * share_of_gpu(n, gpu)) +
+    return latency_seconds(call, gpu) + (read / rate + secular) * gpu->sharers +
            TRANSFER_SLOWNESS * transfer_seconds(moved * size, cpu, gpu) +
            multiply_seconds(flops, call->type, gpu);
 }
