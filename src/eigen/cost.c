@@ -44,10 +44,6 @@ static const double type_slowness[] = {
 #define OPENBLAS_SLOWNESS 1.35
 #define OPENBLAS_OBLONG_SLOWNESS 2
 
-static bool is_svd(const struct lapack_call *call) {
-    return lapack_has(call, 'm');
-}
-
 static bool has_vectors(const struct lapack_call *call) {
     return call->spectrum.jobs[LEFT] || call->spectrum.jobs[RIGHT] || call->nrhs;
 }

@@ -4,6 +4,10 @@
 
 #include "src/lapack/call.h"
 
+static inline bool is_svd(const struct lapack_call *call) {
+    return lapack_has(call, 'm');
+}
+
 /* Whether an SVD starts with a QR factorisation, whose multiplies are much faster than a reduction.
  */
 static inline bool starts_with_qr(int64_t longer, int64_t shorter) {

@@ -5,10 +5,7 @@
 
 #include "src/lapack/call.h"
 
-/* syev, syevd, syevr, sygv and sygvd. */
-extern const struct lapack_kind symmetric_kind;
-
-/* gesvd, gesdd and gelsd. */
-extern const struct lapack_kind svd_kind;
+/* syev, syevd, syevr, sygv, sygvd, gesvd, gesdd and gelsd. */
+extern const struct lapack_kind spectral_kind;
 
 #endif

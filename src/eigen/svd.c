@@ -3,7 +3,6 @@
 #include <float.h>
 
 #include "cost.h"
-#include "eigen.h"
 #include "reduction.h"
 #include "transform.h"
 #include "tree.h"
@@ -239,5 +238,4 @@ static enum reason run(struct task *task, struct queue *queue) {
     return reason;
 }
 
-const struct lapack_kind svd_kind = {
-    {eigen_cpu_seconds, eigen_gpu_seconds, plan, run, eigen_finish}, sizeof(struct svd_task)};
+const struct lapack_kind svd_kind = {{.plan = plan, .run = run}, sizeof(struct svd_task)};

@@ -1,6 +1,4 @@
 /* A * x = lambda * x, and with B = L * L^H the three generalised problems. */
-#include "cost.h"
-#include "eigen.h"
 #include "reduction.h"
 #include "src/lapack/factor.h"
 #include "transform.h"
@@ -190,5 +188,5 @@ static enum reason run(struct task *base, struct queue *queue) {
     return REASON_NONE;
 }
 
-const struct lapack_kind symmetric_kind = {
-    {eigen_cpu_seconds, eigen_gpu_seconds, plan, run, eigen_finish}, sizeof(struct symmetric_task)};
+const struct lapack_kind symmetric_kind = {{.plan = plan, .run = run},
+                                           sizeof(struct symmetric_task)};

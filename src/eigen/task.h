@@ -26,6 +26,9 @@ struct eigen_task {
     bool submitted; /* every step was */
 };
 
+/* The two solvers. They have only `plan` and `run`. */
+extern const struct lapack_kind symmetric_kind, svd_kind;
+
 /* For reflectors of `rows` elements, `count` of them, that meet `cols` columns. */
 void eigen_allocate(struct eigen_task *task, struct arena *arena, int64_t rows, int64_t count,
                     int64_t cols);

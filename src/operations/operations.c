@@ -27,14 +27,14 @@ static const struct lapack_kind *const kinds[LAPACK_OPERATION_COUNT] = {
     [LAPACK_ORMLQ] = &q_product_kind,
     [LAPACK_GELS] = &least_squares_kind,
     [LAPACK_QRDC2] = &linpack_qr_kind,
-    [LAPACK_SYEV] = &symmetric_kind,
-    [LAPACK_SYEVD] = &symmetric_kind,
-    [LAPACK_SYEVR] = &symmetric_kind,
-    [LAPACK_SYGV] = &symmetric_kind,
-    [LAPACK_SYGVD] = &symmetric_kind,
-    [LAPACK_GESVD] = &svd_kind,
-    [LAPACK_GESDD] = &svd_kind,
-    [LAPACK_GELSD] = &svd_kind,
+    [LAPACK_SYEV] = &spectral_kind,
+    [LAPACK_SYEVD] = &spectral_kind,
+    [LAPACK_SYEVR] = &spectral_kind,
+    [LAPACK_SYGV] = &spectral_kind,
+    [LAPACK_SYGVD] = &spectral_kind,
+    [LAPACK_GESVD] = &spectral_kind,
+    [LAPACK_GESDD] = &spectral_kind,
+    [LAPACK_GELSD] = &spectral_kind,
 };
 
 struct outcome route_lapack(const char *name, struct lapack_call *call, struct blas *blas) {

@@ -1,10 +1,11 @@
 /* spectra PATTERN KINDS LARGEST SEED [STEP]: seeded random calls of the eigenvalue and SVD drivers
  * that match, by their real names, one for each letter of KINDS (see spectral.h). A capital asks
- * for the largest size and for vectors, twice, for the same bits. With STEP, a fault is swept over
- * every STEP-th driver call. */
+ * for the largest size and for vectors, twice, for the same bits, the second time on a small stack.
+ * With STEP, a fault is swept over every STEP-th driver call. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>
+#include <pthread.h>
 
 #include "spectral.h"
 #include "tests/support/sweep.h"
@@ -53,10 +54,21 @@ static bool same_bits(const struct stored *x, const struct stored *y) {
     return memcmp(x->data, y->data, x->bytes) == 0;
 }
 
+static void *call_in_thread(void *p) {
+    spectral_call(p);
+    return NULL;
+}
+
 static void repeat(const struct spectral *first) {
     struct spectral second = *first;
     spectral_prepare(&second);
-    spectral_call(&second);
+    pthread_attr_t small;
+    pthread_t thread;
+    CHECK(pthread_attr_init(&small) == 0);
+    if (!getenv("GPUBLAS_MEMORY")) /* a call that does not fit goes to OpenBLAS, which needs more */
+        CHECK(pthread_attr_setstacksize(&small, 16384) == 0);
+    CHECK(pthread_create(&thread, &small, call_in_thread, &second) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
     CHECK(same_bits(&first->a, &second.a) && same_bits(&first->b, &second.b));
     CHECK(same_bits(&first->u, &second.u) && same_bits(&first->vt, &second.vt));
     CHECK(same_bits(&first->values, &second.values));
