@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Addresses, on huge pages' boundaries. */
+/* Addresses, on pages' boundaries. */
 struct prefault {
     _Atomic uintptr_t next, end;
 };
