@@ -131,6 +131,17 @@ static void model_weighs_everything(void) {
     CHECK(!prefers_gpu(gemm_of(TYPE_D, 32768, 32768, 8), 16, fast, INT64_MAX));
 }
 
+/* Calls that were timed on both sides, with one well ahead. */
+static void model_agrees_with_timings(void) {
+    struct gpu_speed h200 = {&hopper_family, 132, 67e12, 2, 51e9, 1};
+    CHECK(prefers_gpu(gemm_of(TYPE_D, 512, 512, 512), 16, h200, INT64_MAX));
+    CHECK(prefers_gpu(gemm_of(TYPE_D, 10000, 128, 5000), 16, h200, INT64_MAX));
+    CHECK(prefers_gpu(gemm_of(TYPE_S, 768, 8192, 768), 16, h200, INT64_MAX));
+    CHECK(!prefers_gpu(gemm_of(TYPE_D, 256, 256, 256), 16, h200, INT64_MAX));
+    CHECK(!prefers_gpu(gemm_of(TYPE_D, 2743, 12, 2484), 16, h200, INT64_MAX));
+    CHECK(!prefers_gpu(gemm_of(TYPE_S, 69, 26885, 13), 1, h200, INT64_MAX));
+}
+
 static void write_file(const char *path, const char *text) {
     FILE *file = fopen(path, "w");
     CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
@@ -179,8 +190,9 @@ static void container_memory(void) {
 
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        SCENARIO(half_conversions),       SCENARIO(plans_fit_and_cover),
-        SCENARIO(each_byte_is_sent_once), SCENARIO(model_weighs_everything),
-        SCENARIO(container_quota),        SCENARIO(container_memory)};
+        SCENARIO(half_conversions),          SCENARIO(plans_fit_and_cover),
+        SCENARIO(each_byte_is_sent_once),    SCENARIO(model_weighs_everything),
+        SCENARIO(model_agrees_with_timings), SCENARIO(container_quota),
+        SCENARIO(container_memory)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

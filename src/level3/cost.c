@@ -5,25 +5,25 @@
 /* Fitted to bench/routing.py on Xeon hosts with an H100 and with an H200. */
 #define START_SECONDS 30e-6
 #define MEMBER_SECONDS 15e-6 /* driver calls for each member of a batch, or each slab */
-#define WAKE_SECONDS 60e-6   /* until the copy threads are all at work, and borrowed ones back */
+#define WAKE_SECONDS 30e-6   /* until the copy threads are all at work, and borrowed ones back */
 #define SOLVE_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
 #define ISSUE_SECONDS 30e-6  /* of the agent, for the shortest call */
-#define UNHIDDEN_BYTES 4e6   /* cross the link while the pipeline fills and empties */
-#define HOST_COPY_RATE 40e9  /* of one caller's threads */
 #define HOST_MEMORY_RATE 70e9
 
 /* The CPU's side is that of the fastest host, with its caches warm. */
 static const struct library {
     double efficiency;
-    double in_rate, out_rate; /* bytes a second, of one thread */
+    double write_rate; /* bytes a second, of one thread */
 
     /* Threads that share only C number at most the root of its area over this. */
     double thread_area, syrk_thread_area;
-} mkl = {0.85, 9.5e9, 19e9}, openblas = {0.72, 9.5e9, 7.2e9, 40, 1100};
+} mkl = {0.85, 19e9}, openblas = {0.72, 9e9, 40, 1100};
 
+#define READ_RATE 12e9
 #define SOLVE_EFFICIENCY 0.85  /* of a product's */
 #define CORE_CACHE_BYTES 1.5e6 /* these move twice as fast */
-#define JOIN_SECONDS 1.4e-6    /* for each further thread */
+#define SERIAL_SHARE 0.015     /* each further thread adds a little less arithmetic */
+#define JOIN_SECONDS 1.4e-6    /* and must be started and waited for */
 
 /* Two activities that run at once, but not at the two ends of a call. */
 static double overlapped(double a, double b) {
@@ -70,9 +70,9 @@ static double cpu_seconds(const struct product *product, const struct cpu_speed 
                   (type_precision(product->c.type) == PRECISION_DOUBLE ? 1 : 2) *
                   (product->solve ? SOLVE_EFFICIENCY : 1);
     double cached = smaller(1, CORE_CACHE_BYTES * used / (bytes.up + bytes.down));
-    double memory =
-        (bytes.up / library->in_rate + bytes.down / library->out_rate) * (1 - cached / 2);
-    double work = (product_flops(product) / rate + memory) / used;
+    double memory = (bytes.up / READ_RATE + bytes.down / library->write_rate) * (1 - cached / 2);
+    double arithmetic = product_flops(product) / rate * (1 + SERIAL_SHARE * smaller(used - 1, 15));
+    double work = (arithmetic + memory) / used;
     return work + smaller(JOIN_SECONDS * smaller(cpu->threads - 1, 15), work);
 }
 
@@ -99,31 +99,30 @@ static double kernel_seconds(const struct product *product, const struct gpu_cap
 /* How long a call takes alone, and how long it keeps other callers from the parts they share. */
 struct cost {
     double alone, shared;
-    double bytes;
 };
 
 static struct cost gpu_cost(const struct product *product, const struct cpu_speed *cpu,
                             const struct gpu_speed *gpu, const struct gpu_capacity *capacity) {
     struct plan plan;
     if (!plan_product(product, capacity, &plan))
-        return (struct cost){INFINITY, INFINITY, 0};
+        return (struct cost){INFINITY, INFINITY};
     int64_t repeats[2] = {ceil_div(product->size[RIGHT], plan.block[RIGHT]),
                           ceil_div(product->size[LEFT], plan.block[LEFT])};
     struct traffic bytes = traffic_of(product, repeats);
     double passes = (double)repeats[LEFT] * (double)repeats[RIGHT] *
                     (double)ceil_div(product->depth, plan.slab);
 
-    double copies =
-        (bytes.up + bytes.down) / smaller(THREAD_COPY_RATE * cpu->copy_threads, HOST_COPY_RATE);
+    double copies = (bytes.up + bytes.down) / (THREAD_COPY_RATE * cpu->copy_threads);
     double link = overlapped(bytes.up, bytes.down) / gpu->link;
     double kernels = kernel_seconds(product, capacity, gpu);
     if (product->solve)
         kernels += SOLVE_SECONDS * (double)ceil_div(product->depth, SOLVE_ORDER) *
                    (double)repeats[product_triangle(product)];
 
+    /* The copies do overlap with the link, but both wait for the same memory. */
     double issuing = passes * MEMBER_SECONDS, memory = (bytes.up + bytes.down) / HOST_MEMORY_RATE;
-    return (struct cost){overlapped(larger(copies, link), kernels) + issuing,
-                         larger(larger(memory, link), kernels) + issuing, bytes.up + bytes.down};
+    return (struct cost){overlapped(copies + link, kernels) + issuing,
+                         larger(larger(memory, link), kernels) + issuing};
 }
 
 double model_gpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu,
@@ -138,8 +137,6 @@ double model_gpu_seconds(const struct product_batch *batch, const struct cpu_spe
         struct cost cost = gpu_cost(&group->shape, cpu, gpu, &capacity);
         total.alone += cost.alone * (double)group->members;
         total.shared += cost.shared * (double)group->members;
-        total.bytes += cost.bytes * (double)group->members;
     }
-    total.alone += smaller(total.bytes, UNHIDDEN_BYTES) / gpu->link;
     return larger(total.alone, total.shared * gpu->sharers);
 }
