@@ -65,8 +65,9 @@ CLIENTS: dict[str, dict[str, Function]] = {
 
 
 def best_time(compute: Callable[[], Any]) -> tuple[float, Any]:
+    """The first calls may wait for the agent, or for memory that a virtual machine never had."""
     samples: list[float] = []
-    while len(samples) < 5 and sum(samples) < 0.06:
+    while len(samples) < 5 and sum(samples) < 0.25:
         started = time.perf_counter()
         result = compute()
         samples.append(time.perf_counter() - started)

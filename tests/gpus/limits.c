@@ -191,7 +191,8 @@ static void every_launch_fits(void) {
 static void excesses_are_seen(void) {
     const struct machine *t4 = &machines[T4];
     const struct kernel_needs real = needs_of(t4, FAMILY_PORTABLE, KERNEL_multiply_d);
-    const struct launch_shape edge = {BLOCK_THREADS, 64 * 1024 - real.static_bytes, BLOCKS_TOGETHER};
+    const struct launch_shape edge = {BLOCK_THREADS, 64 * 1024 - real.static_bytes,
+                                      BLOCKS_TOGETHER};
     const unsigned grid[] = {40, 1};
     CHECK(real.static_bytes > 32 * KIB && real.registers > 128 &&
           real.most_threads == BLOCK_THREADS);
