@@ -104,6 +104,14 @@ static void rows_are_copied(void) {
     rows_are_on_loan();
 }
 
+static void pool_is_shut_down(void) {
+    rows_are_copied();
+    sleep_milliseconds(300);
+    int (*shut_down)(void) = dlsym(dlopen(blas, RTLD_NOW), "blas_thread_shutdown_");
+    CHECK(shut_down && shut_down() == 0);
+    multiply_with(dgemm_);
+}
+
 static sem_t cue;
 
 static void give_cue(void) {
@@ -173,8 +181,10 @@ static void handler_jumps(void) {
 
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        SCENARIO(spinning_threads_copy), SCENARIO(rows_are_copied), SCENARIO(another_thread_forks),
-        SCENARIO(another_thread_exits),  SCENARIO(handler_exits),   SCENARIO(handler_jumps)};
+        SCENARIO(spinning_threads_copy), SCENARIO(rows_are_copied),
+        SCENARIO(pool_is_shut_down),     SCENARIO(another_thread_forks),
+        SCENARIO(another_thread_exits),  SCENARIO(handler_exits),
+        SCENARIO(handler_jumps)};
     setenv("GPUBLAS_MODE", "gpu", 1);
     log_calls();
     a = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -67,8 +67,11 @@ void pool_start(struct pool *pool, int threads, void (*work)(void *)) {
     switch_context(&aside.outside, &aside.inside);
 }
 
+/* The program may have shut the pool down since its threads went back, and then they never answer.
+ */
 void pool_finish(void) {
-    switch_context(&aside.outside, &aside.inside);
+    if (*aside.pool->is_up)
+        switch_context(&aside.outside, &aside.inside);
     aside.pool->last_used = clock_seconds();
 }
 
