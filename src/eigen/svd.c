@@ -24,10 +24,6 @@ static const struct lapack_call *call_of(const struct svd_task *self) {
     return self->base.head.call;
 }
 
-static struct matrix host_a(const struct lapack_call *call) {
-    return host_matrix(call->type, call->a, call->m, call->n, call->lda);
-}
-
 /* The caller's memory for a side's vectors, with a column for each. */
 static struct matrix host_vectors(const struct svd_task *self, int side) {
     const struct lapack_call *call = call_of(self);

@@ -51,10 +51,6 @@ static struct matrix named_half(const struct lapack_call *call, struct matrix a)
     return call->lower ? lower_of(a) : upper_of(a);
 }
 
-static struct matrix host_a(const struct lapack_call *call) {
-    return host_matrix(call->type, call->a, call->n, call->n, call->lda);
-}
-
 /* The factorisation has the streams first. If B is not positive definite, LAPACK will say where. */
 static enum reason factor_b(struct symmetric_task *self, struct arena *arena, struct queue *queue) {
     struct eigen_task *task = &self->base;

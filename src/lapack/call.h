@@ -3,7 +3,12 @@
 #define GPUBLAS_LAPACK_CALL_H
 
 #include "src/base/lapack_call.h"
+#include "src/matrix/view.h"
 #include "src/route/task.h"
+
+static inline struct matrix host_a(const struct lapack_call *call) {
+    return host_matrix(call->type, call->a, call->m, call->n, call->lda);
+}
 
 /* An operation puts this first in a struct of its own, whose rest starts as zeros. Its models read
  * nothing of that rest. */

@@ -53,6 +53,5 @@ static bool is_failure(double _Complex element) {
 struct factor lu_factor(struct lapack_call *call) {
     static const struct factor_method method = {lu_panel_widths, lu_panel,   update,
                                                 resume,          is_failure, lu_swap_earlier};
-    return (struct factor){&method, call,
-                           host_matrix(call->type, call->a, call->m, call->n, call->lda)};
+    return (struct factor){&method, call, host_a(call)};
 }

@@ -31,8 +31,8 @@ static void choose_views(struct q_task *self) {
     bool lq = call->operation == LAPACK_ORGLQ || call->operation == LAPACK_ORMLQ;
     self->forms = !lapack_has(call, 'C');
     bool across = self->forms ? lq : call->right;
-    struct matrix c = self->forms ? host_matrix(call->type, call->a, call->m, call->n, call->lda)
-                                  : host_matrix(call->type, call->b, call->m, call->n, call->ldb);
+    struct matrix c =
+        self->forms ? host_a(call) : host_matrix(call->type, call->b, call->m, call->n, call->ldb);
     self->c = across ? adjoint(c) : c;
     struct matrix v = host_matrix(call->type, call->a, lq ? call->k : self->c.rows,
                                   lq ? self->c.rows : call->k, call->lda);

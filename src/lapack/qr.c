@@ -133,7 +133,7 @@ static void resume(struct factor *factor, struct blas *blas, int64_t done, int64
 struct factor qr_factor(struct lapack_call *call, bool of_adjoint) {
     static const struct factor_method method = {panel_widths, panel, update, resume,
                                                 .allocate = allocate};
-    struct matrix a = host_matrix(call->type, call->a, call->m, call->n, call->lda);
+    struct matrix a = host_a(call);
     return (struct factor){&method, call, of_adjoint ? transposed(a) : a};
 }
 
