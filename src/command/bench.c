@@ -21,13 +21,13 @@ enum { LEAST_SIZE = 256, LARGEST_SIZE = 8192 };
 static double seconds_on(bool gpu, const struct trial *trial) {
     double best = INFINITY, total = 0;
     for (int calls = 0; total < SAMPLE_SECONDS || (gpu && calls < 2); calls++) {
-        int64_t before = clock_nanoseconds();
+        double before = clock_seconds();
         trial->subject->prepare(trial);
-        int64_t started = clock_nanoseconds();
+        double started = clock_seconds();
         if (!trial->subject->compute(trial, gpu))
             return NAN;
-        best = fmin(best, (double)(clock_nanoseconds() - started) * 1e-9);
-        total += (double)(clock_nanoseconds() - before) * 1e-9;
+        best = fmin(best, clock_seconds() - started);
+        total += clock_seconds() - before;
     }
     return trial->subject->is_right(trial) ? best : NAN;
 }

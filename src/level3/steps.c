@@ -36,11 +36,11 @@ static int64_t piece_columns(int64_t bytes, int64_t pitch, int64_t columns) {
 
 /* The link idles until the first piece is staged, and for some microseconds after each. So pieces
  * grow as fast as the copy threads get ahead of it. */
-static int64_t next_upload_columns(struct writer *writer, int64_t pitch, int64_t columns) {
+static bool next_upload(const struct writer *writer, struct range *rest, int64_t pitch,
+                        struct range *piece) {
     int64_t bytes = clamp64(writer->uploaded, writer->plan->first_piece_bytes, LARGEST_PIECE_BYTES);
-    columns = piece_columns(bytes, pitch, columns);
-    writer->uploaded += columns * pitch;
-    return columns;
+    return length(*rest) > 0 &&
+           next_piece(rest, piece_columns(bytes, pitch, length(*rest)), false, piece);
 }
 
 struct raw_matrix upload(struct writer *writer, const struct operand *x, struct range rows,
@@ -50,10 +50,8 @@ struct raw_matrix upload(struct writer *writer, const struct operand *x, struct 
     struct range rest = {0, length(x->transposed ? rows : depth)}, piece;
     device_address raw = ring_take(writer, &writer->raw, REGION_RAW, pitch * rest.end);
     const char *corner = operand_at(x, element, rows.begin, depth.begin);
-    while (length(rest) > 0) {
-        piece = (struct range){rest.begin,
-                               rest.begin + next_upload_columns(writer, pitch, length(rest))};
-        rest.begin = piece.end;
+    while (next_upload(writer, &rest, pitch, &piece)) {
+        writer->uploaded += length(piece) * pitch;
         struct step step = {
             .stream = STREAM_UP,
             .after = {[STREAM_RUN] = writer->raw.free_after, [STREAM_DOWN] = writer->inputs_after},
