@@ -88,7 +88,7 @@ void open_gpu(void) {
                                           [KERNELS_PORTABLE] = FAMILY_TENSOR,
                                           [KERNELS_FMA] = FAMILY_PORTABLE};
     struct gpu_speed speed = rate_gpu(&facts, best[settings()->kernels]);
-    capacity = model_capacity(&speed, INT64_MAX);
+    capacity = (struct gpu_capacity){speed.family, speed.multiprocessors, INT64_MAX};
     load_kernels(&queue, family_image(capacity.family->id, IMAGE_MULTIPLY));
 
     CUdeviceptr memory, counters;

@@ -60,8 +60,7 @@ double eigen_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
     double square = (1 + is_svd(&call)) * each * type_slowness[call.type] * n * n;
     double oblong = (s->jobs[call.m < call.n] ? OBLONG_VECTORS_SECONDS : OBLONG_SECONDS) *
                     (double)type_sizes[call.type].input * (m - n) * n;
-    double peak = cpu->fp64_peak * (type_precision(call.type) == PRECISION_DOUBLE ? 1 : 2);
-    return lapack_flops(&call) / peak +
+    return lapack_flops(&call) / cpu_peak(cpu, call.type) +
            (cpu->is_openblas ? OPENBLAS_SLOWNESS * square + OPENBLAS_OBLONG_SLOWNESS * oblong
                              : square + oblong);
 }

@@ -26,8 +26,4 @@ static inline double multiply_rate(const struct gpu_speed *gpu, enum element_typ
     return rate / gpu->fp64_ratio / (gpu->plain_tensor_rate ? 2 : 1);
 }
 
-static inline struct gpu_capacity model_capacity(const struct gpu_speed *gpu, int64_t memory) {
-    return (struct gpu_capacity){gpu->family, gpu->multiprocessors, memory};
-}
-
 #endif

@@ -59,8 +59,7 @@ static bool fails_in_corner(const struct lapack_call *call) {
 double lapack_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
     const struct lapack_call *call = ((const struct lapack_task *)task)->call;
     const struct library *library = cpu->is_openblas ? &openblas : &mkl;
-    double rate = CPU_EFFICIENCY * cpu->fp64_peak / cpu->threads *
-                  (type_precision(call->type) == PRECISION_DOUBLE ? 1 : 2);
+    double rate = CPU_EFFICIENCY * cpu_peak(cpu, call->type) / cpu->threads;
     double steps = (double)max64(1, min64(call->m, call->n));
     double factoring = factor_flops(call) / rate, solving = lapack_flops(call) / rate - factoring;
     bool inverts = call->operation == LAPACK_GETRI || call->operation == LAPACK_POTRI ||
@@ -90,6 +89,12 @@ double multiply_seconds(double flops, enum element_type type, const struct gpu_s
     return flops * gpu->sharers / (multiply_rate(gpu, type) * UPDATE_EFFICIENCY);
 }
 
+/* The matrix goes up twice, and each window takes the panels before it. */
+double out_of_core_slowness(double bytes, int64_t memory) {
+    double windows = bytes / (0.6 * (double)memory);
+    return windows > 1 ? 1.7 + windows / 4 : 1;
+}
+
 double panel_slowness(enum element_type type, const struct gpu_speed *gpu) {
     return (type_sizes[type].parts == 2 ? 1.4 : 1) *
            (type_precision(type) == PRECISION_DOUBLE ? larger(1, gpu->fp64_ratio / 12.0) : 1);
@@ -112,11 +117,7 @@ double factor_gpu_seconds(const struct lapack_call *call, const struct cpu_speed
                           const struct gpu_speed *gpu, int64_t memory) {
     double steps = (double)min64(call->m, call->n), size = (double)element_bytes(call->type);
     double bytes = (double)call->m * (double)call->n * size;
-
-    /* Out of core, the matrix goes up twice, and each window takes the panels before it. */
-    double trips = is_lu(call) ? 2 : 1, windows = bytes / (0.6 * (double)memory);
-    if (windows > 1)
-        trips *= 1.7 + windows / 4;
+    double trips = (is_lu(call) ? 2 : 1) * out_of_core_slowness(bytes, memory);
     double transfers = transfer_seconds(bytes * trips, cpu, gpu);
     double kernels =
         steps * column_seconds(call, gpu) + multiply_seconds(factor_flops(call), call->type, gpu);

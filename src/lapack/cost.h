@@ -15,6 +15,9 @@ double factor_gpu_seconds(const struct lapack_call *call, const struct cpu_speed
 double transfer_seconds(double bytes, const struct cpu_speed *cpu, const struct gpu_speed *gpu);
 double multiply_seconds(double flops, enum element_type type, const struct gpu_speed *gpu);
 
+/* How many times longer the transfers take if the matrices do not fit the device's memory. */
+double out_of_core_slowness(double bytes, int64_t memory);
+
 /* How many times longer a panel's column takes than a real one on a GPU with fast FP64. */
 double panel_slowness(enum element_type type, const struct gpu_speed *gpu);
 

@@ -111,8 +111,7 @@ static double cpu_update_seconds(const struct lapack_call *call, const struct li
 
 double qr_cpu_seconds(const struct task *task, const struct cpu_speed *cpu) {
     const struct lapack_call *call = ((const struct lapack_task *)task)->call;
-    double core_peak =
-        cpu->fp64_peak / cpu->threads * (type_precision(call->type) == PRECISION_DOUBLE ? 1 : 2);
+    double core_peak = cpu_peak(cpu, call->type) / cpu->threads;
     if (call->operation == LAPACK_QRDC2)
         return call->m < call->n
                    ? 0
@@ -152,10 +151,9 @@ double qr_gpu_seconds(const struct task *task, const struct cpu_speed *cpu,
         bytes_of(call, call->m, call->n) + bytes_of(call, max64(call->m, call->n), call->nrhs);
     double given = lapack_has(call, 'C') ? bytes_of(call, rows - steps / 2, steps) : 0;
     double stored_columns = (double)(call->n + (given > 0 && reflects_rows(call) ? 2 * rows : 0));
-    double windows = (results + given) / (0.6 * (double)memory);
     double transfers =
         (transfer_seconds(2 * results + given, cpu, gpu) + stored_columns * STORED_COLUMN_SECONDS) *
-        (windows > 1 ? 1.7 + windows / 4 : 1);
+        out_of_core_slowness(results + given, memory);
     double kernels = (double)steps * column_seconds(call, gpu) +
                      multiply_seconds(lapack_flops(call) * 1.4, call->type, gpu) +
                      (results + given) * MEMORY_PASSES * gpu->sharers / gpu->memory_rate;

@@ -98,7 +98,7 @@ bool solver_plan(struct solver *solver, struct arena *arena, struct gpu_capacity
 double solver_seconds(const struct lapack_call *call, bool on_host, const struct cpu_speed *cpu,
                       const struct gpu_speed *gpu, int64_t memory) {
     struct solver solver = solver_of(call);
-    if (!solver_plan(&solver, &(struct arena){0}, model_capacity(gpu, memory)))
+    if (!solver_plan(&solver, &(struct arena){0}, task_capacity(cpu, gpu, memory)))
         return INFINITY;
     double size = (double)element_bytes(call->type), n = (double)call->n;
     double blocks = (double)ceil_div(solver.b.cols, solver.width);
@@ -107,9 +107,7 @@ double solver_seconds(const struct lapack_call *call, bool on_host, const struct
     double bytes = solver.inverts ? 2 * factors : 2 * n * (double)call->nrhs * size;
     bytes += !solver.resident ? blocks * sweeps * n * n * size / 2 : on_host ? factors : 0;
     double page_rate = THREAD_PAGE_RATE * (solver.resident ? cpu->copy_threads : 1);
-    double paging = solver.inverts
-                        ? n * n * size / (page_rate < MOST_PAGE_RATE ? page_rate : MOST_PAGE_RATE)
-                        : 0;
+    double paging = solver.inverts ? n * n * size / smaller(page_rate, MOST_PAGE_RATE) : 0;
 
     struct lapack_call factoring = *call;
     factoring.nrhs = 0;
@@ -121,7 +119,7 @@ double solver_seconds(const struct lapack_call *call, bool on_host, const struct
     double alone = START_SECONDS + steps * STEP_SECONDS / streams + paging +
                    transfer_seconds(bytes, cpu, &own) + multiplies;
     double shared = gpu->sharers * (steps * ISSUE_SECONDS + bytes / gpu->link + multiplies);
-    return alone > shared ? alone : shared;
+    return larger(alone, shared);
 }
 
 double solver_task_seconds(const struct task *task, const struct cpu_speed *cpu,

@@ -66,8 +66,7 @@ static double cpu_seconds(const struct product *product, const struct cpu_speed 
     const struct library *library = cpu->is_openblas ? &openblas : &mkl;
     struct traffic bytes = traffic_of(product, (int64_t[]){1, 1});
     double used = threads_at_work(product, library, cpu->threads);
-    double rate = cpu->fp64_peak / cpu->threads * library->efficiency *
-                  (type_precision(product->c.type) == PRECISION_DOUBLE ? 1 : 2) *
+    double rate = cpu_peak(cpu, product->c.type) / cpu->threads * library->efficiency *
                   (product->solve ? SOLVE_EFFICIENCY : 1);
     double cached = smaller(1, CORE_CACHE_BYTES * used / (bytes.up + bytes.down));
     double memory = (bytes.up / READ_RATE + bytes.down / library->write_rate) * (1 - cached / 2);
@@ -127,8 +126,7 @@ static struct cost gpu_cost(const struct product *product, const struct cpu_spee
 
 double model_gpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu,
                          const struct gpu_speed *gpu, int64_t memory) {
-    struct gpu_capacity capacity = model_capacity(gpu, memory);
-    capacity.one_copier = cpu->copy_threads == 1;
+    struct gpu_capacity capacity = task_capacity(cpu, gpu, memory);
     struct cost total = {START_SECONDS + (cpu->copy_threads > 1 ? WAKE_SECONDS : 0), ISSUE_SECONDS};
     for (const struct product_group *group = batch->groups; group < batch->groups + batch->count;
          group++) {

@@ -90,9 +90,7 @@ static enum reason reserve(struct attempt *attempt, struct queue **queue) {
     for (int plans = 0; plans < MOST_PLANS && reason == REASON_MEMORY; plans++) {
         if (!pays(attempt, gpu, memory))
             return plans ? REASON_MEMORY : REASON_SMALL;
-        struct gpu_capacity capacity = model_capacity(gpu, memory);
-        capacity.one_copier = copiers.threads == 1;
-        int64_t bytes = task->kind->plan(task, capacity);
+        int64_t bytes = task->kind->plan(task, task_capacity(&attempt->cpu, gpu, memory));
         if (!bytes)
             break;
         reason = gpu_reserve(attempt->seat, bytes, copiers, &memory, queue);

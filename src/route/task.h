@@ -19,6 +19,16 @@ struct cpu_speed {
     bool is_openblas; /* any other library is taken to be as fast as MKL */
 };
 
+static inline double cpu_peak(const struct cpu_speed *cpu, enum element_type type) {
+    return cpu->fp64_peak * (type_precision(type) == PRECISION_DOUBLE ? 1 : 2);
+}
+
+/* For a task's plan, and for the model of that plan. */
+static inline struct gpu_capacity task_capacity(const struct cpu_speed *cpu,
+                                                const struct gpu_speed *gpu, int64_t memory) {
+    return (struct gpu_capacity){gpu->family, gpu->multiprocessors, memory, cpu->copy_threads == 1};
+}
+
 struct task {
     const struct task_kind *kind;
     const char *name;
