@@ -32,7 +32,6 @@ for arch in $cuda_archs; do
 done
 AC_SUBST([PORTABLE_TARGETS])
 AC_SUBST([HOPPER_TARGETS])
-AC_SUBST([CUDA_ARCHS])
 
 # Kernels take minutes, so they do not depend on the Makefile. Only another list makes them stale.
 AS_IF([test -f cuda-archs && test "`cat cuda-archs`" != "$CUDA_ARCHS"],

@@ -22,7 +22,6 @@ enum {
     RESIDENT_TURNS = 4, /* sets of mail */
 
     MERGE_THREADS = 128,
-    MERGE_WARPS = MERGE_THREADS / 32,
     COMBINE_COLUMNS = 4, /* of one thread */
 };
 

@@ -2,6 +2,7 @@
 #include "bisection.cuh"
 #include "combine.cuh"
 #include "deflation.cuh"
+#include "lapack/define_kernel.cuh"
 #include "numbers.cuh"
 #include "reduction.cuh"
 #include "resident.cuh"
@@ -9,10 +10,7 @@
 #include "vectors.cuh"
 
 #define EIGEN_KERNEL(name, Args, Threads, ...)                                                     \
-    extern "C" __global__ void __launch_bounds__(Threads, 1)                                       \
-        name(const __grid_constant__ Args args) {                                                  \
-        eigen::__VA_ARGS__(args);                                                                  \
-    }
+    DEFINE_KERNEL(name, Args, Threads, 1, eigen::__VA_ARGS__(args))
 
 #define REDUCTION_KERNELS(type, T)                                                                 \
     EIGEN_KERNEL(tridiagonalise_##type, reduction_args, REDUCTION_THREADS, tridiagonalise<T>)      \
@@ -22,10 +20,7 @@
     EIGEN_KERNEL(bidiagonalise_resident_##type, resident_args, BLOCK_THREADS,                      \
                  reduce_resident<T, false>)
 
-REDUCTION_KERNELS(s, float)
-REDUCTION_KERNELS(d, double)
-REDUCTION_KERNELS(c, Complex<float>)
-REDUCTION_KERNELS(z, Complex<double>)
+FOR_EACH_TYPE(REDUCTION_KERNELS)
 
 EIGEN_KERNEL(find_largest, largest_args, MERGE_THREADS, find_largest)
 EIGEN_KERNEL(rescale, rescale_args, MERGE_THREADS, rescale)

@@ -5,6 +5,7 @@
 // linearity. A reflector thus takes two meetings of the grid.
 #pragma once
 
+#include "lapack/grid_barrier.cuh"
 #include "reflector.cuh"
 #include "sweep.cuh"
 
@@ -16,17 +17,12 @@ struct Meetings {
     // Each block then sees what all have written.
     DEVICE void meet() {
         __syncthreads();
-        if (threadIdx.x == 0 && gridDim.x > 1) {
-            count_up(counters);
-            wait_for_count(counters, awaited += gridDim.x);
-        }
+        if (threadIdx.x == 0 && gridDim.x > 1)
+            meet_grid(counters, awaited += gridDim.x);
         __syncthreads();
     }
 
-    DEVICE void close() const {
-        if (threadIdx.x == 0 && arrives_last(counters + 1, gridDim.x))
-            counters[0] = 0;
-    }
+    DEVICE void close() const { close_grid(counters); }
 };
 
 // The reflector of column j: from both sides, from the left (kDots) or from the right (kSums).

@@ -50,8 +50,7 @@ DEVICE void rank_line(const merge_args &args) {
         long long other = sort_key(merged_value(node, i, scale));
         rank += other < sort_key(value) || (other == sort_key(value) && i < index);
     }
-    for (int flipped = 16; flipped >= 1; flipped /= 2)
-        rank += from_partner(rank, flipped);
+    rank = sum_over_lanes(rank);
     if (lane_index() == 0) {
         reinterpret_cast<int *>(args.ranks)[index] = node.begin + rank;
         reinterpret_cast<spectral_line *>(args.merged)[node.begin + rank].value = value;

@@ -12,15 +12,15 @@ template <typename T>
 using LongStrip = StripInRegisters<T, sizeof(T) < 16 ? 16 : 8, LU_LONG_BLOCK_ROWS / BLOCK_THREADS>;
 
 #define CLUSTER_KERNELS(type, T)                                                                   \
-    LAPACK_KERNEL(lu_panel_cluster_##type, lu_panel_args, BLOCK_THREADS, 1,                        \
+    DEFINE_KERNEL(lu_panel_cluster_##type, lu_panel_args, BLOCK_THREADS, 1,                        \
                   lu_panel<T, ShortStrip<T>, ClusterExchange>(args))                               \
-    LAPACK_KERNEL(lu_panel_long_##type, lu_panel_args, BLOCK_THREADS, 1,                           \
+    DEFINE_KERNEL(lu_panel_long_##type, lu_panel_args, BLOCK_THREADS, 1,                           \
                   lu_panel<T, LongStrip<T>, ClusterExchange>(args))
 
 FOR_EACH_TYPE(CLUSTER_KERNELS)
 
 #define QR_CLUSTER_KERNEL(type, T)                                                                 \
-    LAPACK_KERNEL(qr_panel_cluster_##type, qr_panel_args, BLOCK_THREADS, 1,                        \
+    DEFINE_KERNEL(qr_panel_cluster_##type, qr_panel_args, BLOCK_THREADS, 1,                        \
                   qr_panel<T, RowsInRegisters, ClusterSums, QR_CLUSTER_SHARED_BYTES>(args))
 
 FOR_EACH_TYPE(QR_CLUSTER_KERNEL)

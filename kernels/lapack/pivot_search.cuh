@@ -4,6 +4,7 @@
 
 #include "args.h"
 #include "arithmetic.cuh"
+#include "grid_barrier.cuh"
 #include <ptx.cuh>
 
 constexpr int kBlockWarps = BLOCK_THREADS / 32;
@@ -78,10 +79,8 @@ struct GridExchange {
     }
 
     DEVICE void meet() {
-        if (threadIdx.x == 0) {
-            count_up(counters);
-            wait_for_count(counters, awaited += gridDim.x);
-        }
+        if (threadIdx.x == 0)
+            meet_grid(counters, awaited += gridDim.x);
     }
 
     DEVICE const Offer &best(const Offer *of_warps, int warps, int column) {
@@ -113,8 +112,5 @@ struct GridExchange {
         __syncthreads();
     }
 
-    DEVICE void close() {
-        if (threadIdx.x == 0 && arrives_last(counters + 1, gridDim.x))
-            counters[0] = 0;
-    }
+    DEVICE void close() { close_grid(counters); }
 };
