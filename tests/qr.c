@@ -7,10 +7,10 @@
 #include <float.h>
 #include <fnmatch.h>
 #include <math.h>
-#include <pthread.h>
 #include <sys/param.h>
 
 #include "support/check.h"
+#include "support/probe.h"
 #include "support/problem.h"
 #include "support/sweep.h"
 
@@ -369,11 +369,7 @@ static void *invoke_ours(void *call) {
 static void call_twice(void) {
     struct call first = copy_as(&given, given.format), second = copy_as(&given, given.format);
     invoke(&first, true, true);
-    pthread_attr_t small;
-    pthread_t thread;
-    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 16384) == 0);
-    CHECK(pthread_create(&thread, &small, invoke_ours, &second) == 0);
-    CHECK(pthread_join(thread, NULL) == 0);
+    in_thread(SMALL_STACK, invoke_ours, &second);
     CHECK(same_bytes(&first, &second));
     verify(&first, &given);
     release(&first);

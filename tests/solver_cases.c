@@ -3,7 +3,6 @@
 #include <fenv.h>
 #include <float.h>
 #include <math.h>
-#include <pthread.h>
 
 #include "support/check.h"
 #include "support/probe.h"
@@ -186,15 +185,11 @@ static void *call(void *problem) {
 
 /* Large enough for the deepest recursion of a substitution. */
 static void small_stack(void) {
-    pthread_attr_t small;
-    pthread_attr_init(&small);
-    CHECK(pthread_attr_setstacksize(&small, 16384) == 0);
     for (const char *const *routine = (const char *[]){"sgesv", "sposv", "spotri", NULL}; *routine;
          routine++) {
         struct problem p = {*routine, 520, 520, 2, 'U', 'N', 'N', PLAIN};
-        pthread_t thread;
         problem_prepare(&p);
-        CHECK(pthread_create(&thread, &small, call, &p) == 0 && pthread_join(thread, NULL) == 0);
+        in_thread(SMALL_STACK, call, &p);
         finish(&p, 0);
     }
 }

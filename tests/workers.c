@@ -89,12 +89,7 @@ static void *multiply_once(void *c) {
 }
 
 static void small_stack(void) {
-    pthread_attr_t small;
-    pthread_t thread;
-    pthread_attr_init(&small);
-    CHECK(pthread_attr_setstacksize(&small, 16384) == 0);
-    CHECK(pthread_create(&thread, &small, multiply_once, *results) == 0);
-    pthread_join(thread, NULL);
+    in_thread(SMALL_STACK, multiply_once, *results);
 }
 
 int main(int argc, char **argv) {

@@ -5,9 +5,9 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>
-#include <pthread.h>
 
 #include "spectral.h"
+#include "tests/support/probe.h"
 #include "tests/support/sweep.h"
 
 static const char *const stems[] = {"syev",  "syevd", "syevr", "sygv",
@@ -62,13 +62,8 @@ static void *call_in_thread(void *p) {
 static void repeat(const struct spectral *first) {
     struct spectral second = *first;
     spectral_prepare(&second);
-    pthread_attr_t small;
-    pthread_t thread;
-    CHECK(pthread_attr_init(&small) == 0);
-    if (!getenv("GPUBLAS_MEMORY")) /* a call that does not fit goes to OpenBLAS, which needs more */
-        CHECK(pthread_attr_setstacksize(&small, 16384) == 0);
-    CHECK(pthread_create(&thread, &small, call_in_thread, &second) == 0);
-    CHECK(pthread_join(thread, NULL) == 0);
+    /* A call that does not fit goes to OpenBLAS, which needs more stack. */
+    in_thread(getenv("GPUBLAS_MEMORY") ? USUAL_STACK : SMALL_STACK, call_in_thread, &second);
     CHECK(same_bits(&first->a, &second.a) && same_bits(&first->b, &second.b));
     CHECK(same_bits(&first->u, &second.u) && same_bits(&first->vt, &second.vt));
     CHECK(same_bits(&first->values, &second.values));

@@ -1,6 +1,7 @@
 #include "probe.h"
 
 #include <dirent.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -57,6 +58,15 @@ void wait_for_child(pid_t child) {
 
 void in_child(void (*run)(void)) {
     wait_for_child(start_child(run));
+}
+
+void in_thread(size_t stack_bytes, void *(*run)(void *), void *argument) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    CHECK(pthread_attr_init(&attributes) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, stack_bytes) == 0);
+    CHECK(pthread_create(&thread, &attributes, run, argument) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
 }
 
 int count_entries(const char *folder) {

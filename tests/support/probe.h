@@ -28,6 +28,10 @@ pid_t start_child(void (*run)(void));
 void wait_for_child(pid_t child);
 void in_child(void (*run)(void));
 
+/* Runs a function in a thread with this much stack, and waits for it. */
+enum { SMALL_STACK = 16 << 10, USUAL_STACK = 8 << 20 };
+void in_thread(size_t stack_bytes, void *(*run)(void *), void *argument);
+
 /* Fails if it is not true within a minute. */
 #define AWAIT(condition)                                                                           \
     for (int await_tries = 0; !(condition); sleep_milliseconds(5))                                 \
