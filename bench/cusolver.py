@@ -10,7 +10,7 @@ from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
-from harness import DTYPES, leading_dimension, np
+from harness import DTYPES, Array, leading_dimension, np
 from peers import require
 from problems import Problem
 
@@ -55,6 +55,19 @@ class DeviceCall:
             *arguments, address(work), device_bytes, host, host_bytes, address(self.info), *last
         )
 
+    def with_counted_workspace(self, name: str, arguments: list[Any]) -> Callable[[], int]:
+        """For the older routines, which count their workspace in elements."""
+        library, count = self.cusolver.library, c_int()
+        require(library[name + "_bufferSize"](*arguments, byref(count)))
+        work = self.bytes(count.value * self.problem.a.itemsize)
+        return lambda: library[name](*arguments, address(work), count, address(self.info))
+
+    def host_view(self, x: Array) -> Any:
+        """A matrix's columns, padding included, are the tensor's rows."""
+        if x.ndim == 2:
+            x = np.lib.stride_tricks.as_strided(x.T, (x.shape[1], leading_dimension(x)))
+        return self.cusolver.torch.from_numpy(x)
+
     def bytes(self, count: int) -> Any:
         return self.cusolver.torch.empty(count + 1, dtype=self.cusolver.torch.uint8, device="cuda")
 
@@ -75,11 +88,8 @@ class DeviceProblem(DeviceCall):
     def __init__(self, cusolver: Cusolver, problem: Problem) -> None:
         super().__init__(cusolver)
         self.problem, torch = problem, cusolver.torch
-        case, ld = problem.case, leading_dimension(problem.a)
-        self.host_a, self.host_b = (
-            torch.from_numpy(np.lib.stride_tricks.as_strided(x.T, (case.n, ld)))
-            for x in (problem.a, problem.b)
-        )
+        case = problem.case
+        self.host_a, self.host_b = self.host_view(problem.a), self.host_view(problem.b)
         self.a = torch.empty_like(self.host_a, device="cuda")
         self.b = torch.empty_like(self.a) if problem.solves or "w" in problem.letters else self.a
         self.pivots = torch.from_numpy(problem.pivots).cuda().long()
@@ -109,10 +119,8 @@ class DeviceProblem(DeviceCall):
             return lambda: trsm(cusolver.cublas_handle, 0, upper, 0, 0, n, n, one, *a[1:], *b[1:])
         if operation == "identity":
             return lambda: self.b.zero_().diagonal().fill_(1).numel() - case.n
-        name, count = f"cusolverDn{case.kind.upper()}potri", c_int()
-        require(library[name + "_bufferSize"](handles[0], upper, n, *a[1:], byref(count)))
-        work = self.bytes(count.value * self.problem.a.itemsize)
-        return lambda: library[name](handles[0], upper, n, *a[1:], address(work), count, info)
+        name = f"cusolverDn{case.kind.upper()}potri"
+        return self.with_counted_workspace(name, [handles[0], upper, n, *a[1:]])
 
     def download(self) -> None:
         if self.problem.overwrites_a:

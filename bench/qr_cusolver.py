@@ -1,11 +1,10 @@
 """QR by cuSOLVER. It has no LQ routines, and its gels here is geqrf, ormqr and cuBLAS's trsm."""
 
 from collections.abc import Callable
-from ctypes import byref, c_int, c_int64, c_void_p
+from ctypes import c_int64, c_void_p
 
 from cusolver import DATA_TYPES, Cusolver, DeviceCall, address
-from harness import leading_dimension, np
-from peers import require
+from harness import np
 from qr_problems import QrProblem
 
 
@@ -15,12 +14,7 @@ class DeviceQrProblem(DeviceCall):
     def __init__(self, cusolver: Cusolver, problem: QrProblem) -> None:
         super().__init__(cusolver)
         self.problem, torch = problem, cusolver.torch
-        self.host_a, self.host_b = (
-            torch.from_numpy(
-                np.lib.stride_tricks.as_strided(x.T, (x.shape[1], leading_dimension(x)))
-            )
-            for x in (problem.a, problem.b)
-        )
+        self.host_a, self.host_b = self.host_view(problem.a), self.host_view(problem.b)
         self.a = torch.empty_like(self.host_a, device="cuda")
         self.b = torch.empty_like(self.host_b, device="cuda") if problem.solves else self.a
         self.tau = torch.from_numpy(problem.tau).cuda()
@@ -47,10 +41,7 @@ class DeviceQrProblem(DeviceCall):
         if operation == "ormqr":
             arguments = [cusolver.handle, 0, adjoint, *problem.b.shape, problem.steps, *a, tau, *b]
         name = f"cusolverDn{case.kind.upper()}{'un' if is_complex else 'or'}{operation[2:]}"
-        count = c_int()
-        require(cusolver.library[name + "_bufferSize"](*arguments, byref(count)))
-        work = self.bytes(count.value * problem.a.itemsize)
-        return lambda: cusolver.library[name](*arguments, address(work), count, address(self.info))
+        return self.with_counted_workspace(name, arguments)
 
     def download(self) -> None:
         if self.problem.overwrites_a:

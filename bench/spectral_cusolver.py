@@ -1,12 +1,11 @@
 """Eigenproblems by cuSOLVER, and the SVD by its fastest driver, gesvdp."""
 
 from collections.abc import Callable
-from ctypes import byref, c_double, c_int, c_int64
+from ctypes import byref, c_double, c_int64
 from typing import Any
 
 from cusolver import DATA_TYPES, Cusolver, DeviceCall, address
-from harness import Array, leading_dimension, np
-from peers import require
+from harness import Array
 from spectral_problems import SpectralProblem
 
 
@@ -15,9 +14,7 @@ class DeviceSpectralProblem(DeviceCall):
 
     def __init__(self, cusolver: Cusolver, problem: SpectralProblem) -> None:
         def pair(x: Array) -> tuple[Any, Any]:
-            if x.ndim == 2:
-                x = np.lib.stride_tricks.as_strided(x.T, (x.shape[1], leading_dimension(x)))
-            host = cusolver.torch.from_numpy(x)
+            host = self.host_view(x)
             return host, cusolver.torch.empty_like(host, device="cuda")
 
         super().__init__(cusolver)
@@ -45,10 +42,8 @@ class DeviceSpectralProblem(DeviceCall):
             arguments += [*described(self.vectors), kind]
             return self.with_workspace("cusolverDnXgesvdp", arguments, [], byref(c_double()))
         name = f"cusolverDn{case.kind.upper()}{'he' if case.kind in 'cz' else 'sy'}gvd"
-        arguments, count = [cusolver.handle, 1, job, upper, n, *a[1:3], *a[4:], w], c_int()
-        require(cusolver.library[name + "_bufferSize"](*arguments, byref(count)))
-        work = self.bytes(count.value * self.problem.a.itemsize)
-        return lambda: cusolver.library[name](*arguments, address(work), count, address(self.info))
+        arguments = [cusolver.handle, 1, job, upper, n, *a[1:3], *a[4:], w]
+        return self.with_counted_workspace(name, arguments)
 
     def upload(self) -> None:
         for host, device in self.inputs:
