@@ -7,10 +7,11 @@
 #include <string.h>
 #include <time.h>
 
-enum { MOST_ORDER = 1 << 15, MOST_CALLS = 10, SAMPLES = 200 };
+enum { MOST_ORDER = 1 << 15, MOST_CALLS = 10, SAMPLES = 1000 };
 
 #define SECONDS_EACH 1.5
-#define MOST_ERROR 1e-12
+#define MOST_PRODUCT_ERROR 1e-14
+#define MOST_LAPACK_ERROR 1e-12
 
 void dgemm_(const char *transa, const char *transb, const int *m, const int *n, const int *k,
             const double *alpha, const double *a, const int *lda, const double *b, const int *ldb,
@@ -93,7 +94,7 @@ static double eigenpair_error(const struct problem *p, long i, long j) {
 
 /* Prints the best time of several calls, and the worst error among some entries. */
 static bool show(const char *name, int n, double flops, void (*call)(struct problem *),
-                 double (*error_at)(const struct problem *, long i, long j)) {
+                 double (*error_at)(const struct problem *, long i, long j), double most_error) {
     size_t count = (size_t)n * (size_t)n;
     double *a = allocate(4 * count, sizeof *a);
     struct problem problem = {n, a, a + count, a + 2 * count, a + 3 * count};
@@ -121,7 +122,7 @@ static bool show(const char *name, int n, double flops, void (*call)(struct prob
     printf("error %.1e\n", worst);
     fflush(stdout);
     free(a);
-    return problem.info == 0 && worst < MOST_ERROR;
+    return problem.info == 0 && worst < most_error;
 }
 
 int main(int argc, char **argv) {
@@ -131,8 +132,11 @@ int main(int argc, char **argv) {
         return 2;
     }
     double cube = pow((double)n, 3);
-    bool right = show("A product:       dgemm", (int)n, 2 * cube, multiply, product_error);
-    right &= show("A solve:         dgesv", (int)n, 8 * cube / 3, solve, solution_error);
-    right &= show("An eigenproblem: dsyevd", (int)(n + 1) / 2, 0, decompose, eigenpair_error);
+    bool right = show("A product:       dgemm", (int)n, 2 * cube, multiply, product_error,
+                      MOST_PRODUCT_ERROR);
+    right &= show("A solve:         dgesv", (int)n, 8 * cube / 3, solve, solution_error,
+                  MOST_LAPACK_ERROR);
+    right &= show("An eigenproblem: dsyevd", (int)(n + 1) / 2, 0, decompose, eigenpair_error,
+                  MOST_LAPACK_ERROR);
     return !right;
 }

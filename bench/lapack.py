@@ -125,6 +125,8 @@ def time_cusolver(problem: AnyProblem, cusolver: Cusolver) -> tuple[float, float
     try:
         problem.check("cuSOLVER")
     except SystemExit as failure:  # gesvdp fails on large matrices in single precision
+        if problem.case.routine not in ("sgesdd", "cgesdd"):
+            raise
         print(failure, file=sys.stderr)
     return 1e3 * statistics.median(samples), 1e3 * min(resident)
 

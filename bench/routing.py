@@ -35,6 +35,13 @@ class Trial:
     calls: list[Callable[[], object]]
     reset: Callable[[], object]
     check: Callable[[str], object]
+    spoil: Callable[[], object] = lambda: None  # for a result that reset leaves in place
+
+    def check_gpu(self) -> None:
+        self.spoil()
+        self.reset()
+        self.calls[1]()
+        self.check("gpublas")
 
 
 @dataclass
@@ -71,7 +78,8 @@ def products(libraries: list[ctypes.CDLL]) -> Iterator[Trial]:
         fits = max(m * n, n * k, m * k) <= MOST_ELEMENTS and LEAST_FLOPS < flops < MOST_FLOPS
         if fits and hasattr(libraries[0], routine + "_"):
             call = Call(routine, m, n, k, openblas)
-            yield Trial(call.name, [call.through(one) for one in libraries], call.reset, call.check)
+            calls = [call.through(one) for one in libraries]
+            yield Trial(call.name, calls, call.reset, call.check, call.spoil)
 
 
 def lapack_case() -> Case | None:
@@ -192,7 +200,7 @@ def main() -> None:
                         set_threads(threads)
                         timings.append(Timing(group, threads, trial.name, *measure(trial, reader)))
                         table.writerow(astuple(timings[-1]))
-                    trial.check("gpublas")
+                    trial.check_gpu()
                 for threads in counts:
                     summarise([timing for timing in timings if timing.threads == threads])
 
