@@ -75,13 +75,17 @@ static bool has_ordinary_alpha(const struct product *product) {
     return product_triangle(product) < 0 || product->solve || (size >= 0x1p-20 && size <= 0x1p20);
 }
 
-/* Only a C that has no gaps, and only a batch's first. */
+/* As far as the results of a batch's first group follow each other without gaps. */
 static void announce_result(const struct product_group *group, struct queue *queue) {
     const struct product *shape = &group->shape;
-    if (group->members > 0 && !product_is_empty(shape) && shape->c.part == PART_ALL &&
-        shape->c.ld == shape->size[LEFT])
-        queue_will_write(queue, member_of(group, 0).c.data,
-                         shape->c.ld * shape->size[RIGHT] * type_sizes[shape->c.type].output);
+    if (group->members == 0 || product_is_empty(shape) || shape->c.part != PART_ALL ||
+        shape->c.ld != shape->size[LEFT])
+        return;
+    const char *first = member_of(group, 0).c.data;
+    int64_t bytes = shape->c.ld * shape->size[RIGHT] * type_sizes[shape->c.type].output, count = 1;
+    while (count < group->members && member_of(group, count).c.data == first + count * bytes)
+        count++;
+    queue_will_write(queue, first, count * bytes);
 }
 
 static enum reason run(struct task *task, struct queue *queue) {
