@@ -9,6 +9,7 @@
 #include "src/cpu/last_resort.h"
 #include "src/cpu/load.h"
 #include "src/level1/copy.h"
+#include "src/route/route.h"
 #include "xerbla.h"
 
 _Static_assert((int)ROUTINE_passed < (int)LEDGER_ROUTINES, "the summary has a row for each");
@@ -175,11 +176,16 @@ __attribute__((noinline)) static void *examine(const struct symbol *symbol, stru
     return next;
 }
 
+static inline void *forward(const struct binding *binding) {
+    route_make_way();
+    return binding->function;
+}
+
 void *dispatch(unsigned number, struct frame *frame) {
     struct binding *binding = binding_for(&number, frame);
     const struct symbol *symbol = &symbols[number];
     if (symbol->form == FORM_PASSED)
-        return binding->function;
+        return forward(binding);
     if (symbol->form == FORM_COPY)
         return *(const int32_t *)frame_word(frame, 0) < LEAST_SHARED_COPY || switched_off
                    ? binding->function
@@ -195,5 +201,5 @@ void *dispatch(unsigned number, struct frame *frame) {
     struct call call = call_of(symbol, frame, binding);
     bool is_tiny = call.routine->operation == OP_LAPACK ? is_tiny_lapack(&call)
                                                         : binding->function && is_tiny_blas(&call);
-    return is_tiny ? binding->function : examine(symbol, frame, binding);
+    return is_tiny ? forward(binding) : examine(symbol, frame, binding);
 }

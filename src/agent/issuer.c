@@ -54,7 +54,7 @@ static bool spin(double last_work, int calls) {
     static double yields_from;
     double now = clock_seconds();
     if (now - last_work >= (calls ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS) || now < yields_from ||
-        calls >= MANY_CALLS)
+        calls >= MANY_CALLS || (!calls && doorbell->is_dismissed))
         return false;
     sched_yield();
     if (clock_seconds() - now > LONG_YIELD_SECONDS)
@@ -82,6 +82,8 @@ static void *work(void *unused) {
         last_work = clock_seconds();
         if (doorbell->asleep)
             doorbell->asleep = false;
+        if (doorbell->is_dismissed)
+            doorbell->is_dismissed = false;
     }
     return NULL;
 }

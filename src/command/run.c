@@ -138,6 +138,14 @@ static int cannot_write(const char *name) {
     return EXIT_OURS;
 }
 
+/* OpenBLAS's threads spin for 2^28 clock ticks after each call. NumPy and SciPy each bring their
+ * own, and for that tenth of a second either's stall the other's calls, and our copies. After 2^24
+ * ticks, waking them again costs about a hundredth of the pause. */
+static void shorten_spins(void) {
+    if (settings()->mode != MODE_CPU)
+        setenv("OPENBLAS_THREAD_TIMEOUT", "24", 0);
+}
+
 int command_run(char **program, bool report, const char *json) {
     if (!set_preload())
         return EXIT_OURS;
@@ -145,6 +153,7 @@ int command_run(char **program, bool report, const char *json) {
     if (json && !json_file)
         return cannot_write(json);
     settings_warn_for_job();
+    shorten_spins();
     rendezvous_ahead();
     if (!report && !json)
         return become(program);

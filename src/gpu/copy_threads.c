@@ -11,7 +11,11 @@
  * when idle, because a process whose main thread has left lives as long as any other. */
 enum { SPINS = 4000, BRIEF_SPINS = 500, SPINS_PER_YIELD = 16, IDLE_SECONDS = 2 };
 
-static atomic_uint alarm_bell;
+#define DISMISSAL_SECONDS 100e-6 /* the longest wait: a thread that is off its CPU takes a tick */
+
+atomic_bool copy_threads_were_called;
+
+static atomic_uint alarm_bell, dismissals;
 static atomic_int alive, awake, allowed;
 static atomic_bool relieved;
 static _Atomic uint64_t numbers_taken = 1;
@@ -42,11 +46,14 @@ static bool do_any(int number) {
 /* If no CPU looks idle, several threads wake on the same one, and without yielding they would hold
  * each other up. */
 static void work_while_there_is_some(bool stands_in, uint64_t spins) {
+    unsigned dismissed = dismissals;
     int number = take_number();
     wake_two();
     for (uint64_t idle = 1; relieved == stands_in && idle < spins; idle++) {
         if (do_any(number))
             idle = 0;
+        else if (dismissals != dismissed && spins != UINT64_MAX)
+            break;
         else if (idle % SPINS_PER_YIELD == 0)
             sched_yield();
         else
@@ -57,6 +64,15 @@ static void work_while_there_is_some(bool stands_in, uint64_t spins) {
 
 int copy_threads_awake(void) {
     return awake;
+}
+
+void copy_threads_dismiss(void) {
+    copy_threads_were_called = false;
+    double deadline = clock_seconds() + DISMISSAL_SECONDS;
+    do {
+        dismissals++; /* again, for a thread that was still waking */
+        _mm_pause();
+    } while (awake > 0 && clock_seconds() < deadline);
 }
 
 void copy_threads_relieve(bool is_relieved) {
@@ -95,6 +111,8 @@ void copy_threads_call(struct copiers copiers, enum copy_work kind, do_some *wor
     static pthread_once_t watching = PTHREAD_ONCE_INIT;
     if (!works[kind])
         works[kind] = work;
+    if (!copy_threads_were_called)
+        copy_threads_were_called = true;
     if (allowed != copiers.threads - 1)
         allowed = copiers.threads - 1;
     wake_two();

@@ -3,6 +3,7 @@
 #define GPUBLAS_COPY_THREADS_H
 
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 /* Who may copy for a call. */
@@ -22,6 +23,10 @@ typedef bool do_some(int number);
 void copy_threads_call(struct copiers copiers, enum copy_work kind, do_some *work);
 
 int copy_threads_awake(void);
+
+/* Those that have no work stop spinning now, and this waits a moment for them to sleep. */
+void copy_threads_dismiss(void);
+extern atomic_bool copy_threads_were_called; /* since then */
 
 /* While relieved, they sleep, and threads from elsewhere stand in. These return when that ends, or
  * `briefly`, after some tens of microseconds without work. */

@@ -159,6 +159,21 @@ void gpu_leave(struct seat *seat) {
     seat->is_taken = false;
 }
 
+void gpu_dismiss_spinners(void) {
+    for (int i = 0; i < MOST_LANES && seats[i]; i++)
+        if (seats[i]->is_taken)
+            return;
+    sigset_t mask = thread_block_signals();
+    struct seat *seat = seats[0];
+    if (seat && take(seat)) {
+        if (seat->lane.doorbell)
+            seat->lane.doorbell->is_dismissed = true;
+        seat->is_taken = false;
+    }
+    thread_restore_signals(&mask);
+    copy_threads_dismiss();
+}
+
 void gpu_abandon(struct seat *seat) {
     staging_abandon(&seat->queue.staging);
     lane_close(&seat->lane);

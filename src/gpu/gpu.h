@@ -23,6 +23,10 @@ enum reason gpu_reserve(struct seat *seat, int64_t bytes, struct copiers copiers
 /* The queue must be drained. */
 void gpu_leave(struct seat *seat);
 
+/* After a call, the copy threads and the agent spin for the next. This sends them to sleep, unless
+ * another call is under way. */
+void gpu_dismiss_spinners(void);
+
 /* For a call that is left by longjmp, at any point: no thread touches its memory afterwards. */
 void gpu_abandon(struct seat *seat);
 

@@ -131,6 +131,7 @@ static inline double retry_seconds(double cost) {
 struct doorbell {
     atomic_uint rings;
     atomic_bool asleep;
+    atomic_bool is_dismissed; /* a caller wants its CPU, so it should not spin for the next call */
 };
 
 #endif

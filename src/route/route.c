@@ -11,7 +11,6 @@
 #include "src/base/settings.h"
 #include "src/base/thread.h"
 #include "src/base/trace.h"
-#include "src/gpu/gpu.h"
 
 enum {
     MOST_COPY_THREADS = 16, /* more than it takes to fill the link */
@@ -170,7 +169,7 @@ static struct outcome choose(struct task *task) {
 }
 
 /* Copy threads and the caller must round alike. */
-struct outcome route(struct task *task) {
+static struct outcome try_gpu(struct task *task) {
     if (settings()->mode == MODE_CPU)
         return (struct outcome){REASON_MODE, false};
 
@@ -183,5 +182,12 @@ struct outcome route(struct task *task) {
     struct outcome outcome = choose(task);
     host_restore_float_state(float_state);
     host_raise_exceptions(task->exceptions);
+    return outcome;
+}
+
+struct outcome route(struct task *task) {
+    struct outcome outcome = try_gpu(task);
+    if (!outcome.computed)
+        route_make_way();
     return outcome;
 }

@@ -2,9 +2,17 @@
 #ifndef GPUBLAS_ROUTE_H
 #define GPUBLAS_ROUTE_H
 
+#include "src/gpu/gpu.h"
 #include "task.h"
 
 struct outcome route(struct task *task);
+
+/* Before a call goes to the program's library. If its threads wake while ours still spin, several
+ * land on one CPU, and there they hold each other up for tens of milliseconds. */
+static inline void route_make_way(void) {
+    if (atomic_load_explicit(&copy_threads_were_called, memory_order_relaxed))
+        gpu_dismiss_spinners();
+}
 
 /* The CPU as the models see it, for a program that uses this BLAS. */
 struct cpu_speed route_cpu_speed(const struct blas *blas);
