@@ -165,7 +165,7 @@ void gpu_dismiss_spinners(void) {
             return;
     sigset_t mask = thread_block_signals();
     struct seat *seat = seats[0];
-    if (seat && take(seat)) {
+    if (copy_threads_awake() && seat && take(seat)) {
         if (seat->lane.doorbell)
             seat->lane.doorbell->is_dismissed = true;
         seat->is_taken = false;

@@ -24,7 +24,8 @@ enum reason gpu_reserve(struct seat *seat, int64_t bytes, struct copiers copiers
 void gpu_leave(struct seat *seat);
 
 /* After a call, the copy threads and the agent spin for the next. This sends them to sleep, unless
- * another call is under way. */
+ * another call is under way. If the last call's threads were borrowed, none needs a CPU to wake on,
+ * and the agent stays. */
 void gpu_dismiss_spinners(void);
 
 /* For a call that is left by longjmp, at any point: no thread touches its memory afterwards. */

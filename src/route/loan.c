@@ -14,8 +14,9 @@
 #include "src/cpu/pool.h"
 #include "src/gpu/copy_threads.h"
 
-/* Borrowed threads that sleep, so that the agent finds a free CPU. */
-enum { MOST_SLEEPERS = 2 };
+/* Borrowed threads that only yield, to leave the agent a CPU. One that slept would be slow to come
+ * back, and could wake behind another that spins. */
+enum { MOST_IDLERS = 2 };
 
 /* A process has one loan at a time. The lock is held only with signals blocked. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -23,25 +24,22 @@ static struct loan brief, *_Atomic current;
 static bool is_from_pool, is_exiting;
 
 static atomic_uint terms; /* odd while the threads serve */
-static atomic_uint bell;
 static atomic_int borrowed, copiers, arrivals, departures;
 
 static void end_term(unsigned term) {
-    if (term % 2 && atomic_compare_exchange_strong(&terms, &term, term + 1)) {
+    if (term % 2 && atomic_compare_exchange_strong(&terms, &term, term + 1))
         copy_threads_relieve(false);
-        thread_wake(&bell, MOST_SLEEPERS);
-    }
 }
 
 static void serve(void *unused) {
     (void)unused;
-    unsigned rung = bell, term = terms;
+    unsigned term = terms;
     int place = ++arrivals;
     if (place < copiers)
         copy_threads_stand_in(current == &brief);
-    else if (place < copiers + MOST_SLEEPERS && current != &brief)
+    else if (place < copiers + MOST_IDLERS && current != &brief)
         while (term % 2 && terms == term)
-            thread_sleep_on(&bell, rung, 1);
+            sched_yield();
     if (++departures == borrowed)
         end_term(term);
 }
@@ -122,7 +120,7 @@ static void open_loan(struct loan *loan, int threads, int copy_threads) {
  * loan would hang. */
 static void borrow_pool(struct loan *loan, const struct blas *blas, int copy_threads) {
     struct pool *pool = blas->is_openblas ? pool_at_work(register_handlers) : NULL;
-    int threads = pool ? (int)min64(pool_size(pool), copy_threads + MOST_SLEEPERS) : 0;
+    int threads = pool ? (int)min64(pool_size(pool), copy_threads + MOST_IDLERS) : 0;
     if (threads >= copy_threads && (loan != &brief || pool_keep(pool))) {
         open_loan(loan, threads, copy_threads);
         pool_start(pool, threads - 1, serve);
