@@ -107,11 +107,16 @@ static void each_byte_is_sent_once(void) {
     CHECK(tally.up == 64 * MIB && tally.results > 32 * MIB && tally.results <= 36 * MIB);
 }
 
-static bool prefers_gpu(struct product_group group, int threads, struct gpu_speed gpu,
-                        int64_t memory) {
-    struct cpu_speed cpu = {80e9 * threads, threads, (int)min64(threads, 16)};
+static bool beats(struct cpu_speed cpu, struct product_group group, struct gpu_speed gpu,
+                  int64_t memory) {
     struct product_batch batch = {&group, 1};
     return model_gpu_seconds(&batch, &cpu, &gpu, memory) < model_cpu_seconds(&batch, &cpu);
+}
+
+static bool prefers_gpu(struct product_group group, int threads, struct gpu_speed gpu,
+                        int64_t memory) {
+    return beats((struct cpu_speed){80e9 * threads, threads, (int)min64(threads, 16)}, group, gpu,
+                 memory);
 }
 
 static void model_weighs_everything(void) {
@@ -140,6 +145,30 @@ static void model_agrees_with_timings(void) {
     CHECK(!prefers_gpu(gemm_of(TYPE_D, 256, 256, 256), 16, h200, INT64_MAX));
     CHECK(!prefers_gpu(gemm_of(TYPE_D, 2743, 12, 2484), 16, h200, INT64_MAX));
     CHECK(!prefers_gpu(gemm_of(TYPE_S, 69, 26885, 13), 1, h200, INT64_MAX));
+
+    struct cpu_speed openblas = {1.33e12, 16, 14, .is_openblas = true}, on_avx2 = openblas;
+    on_avx2.narrowness = 1;
+    CHECK(beats(openblas, gemm_of(TYPE_D, 512, 512, 512), h200, INT64_MAX));
+    CHECK(beats(openblas, gemm_of(TYPE_D, 6000, 64, 4000), h200, INT64_MAX));
+    CHECK(beats(openblas, gemm_of(TYPE_D, 44, 1000, 30000), h200, INT64_MAX));
+    CHECK(!beats(openblas, gemm_of(TYPE_D, 512, 256, 200), h200, INT64_MAX));
+    CHECK(!beats(on_avx2, gemm_of(TYPE_D, 512, 256, 200), h200, INT64_MAX));
+    CHECK(beats(on_avx2, gemm_of(TYPE_S, 512, 512, 512), h200, INT64_MAX));
+}
+
+/* The GPU could only copy what the CPU has to read once, however many threads there are. */
+static void matrix_times_vector_stays_on_cpu(void) {
+    struct gpu_speed h200 = {&hopper_family, 132, 67e12, 2, 51e9, 1};
+    for (int threads = 1; threads <= 128; threads++) {
+        for (int64_t n = 256; n <= 65536; n *= 2) {
+            for (int kind = 0; kind < 4; kind++) {
+                struct cpu_speed cpu = {83e9 * threads, threads, (int)min64(threads, 16), kind / 2,
+                                        kind % 2};
+                CHECK(!beats(cpu, gemm_of(TYPE_D, n, 1, n), h200, INT64_MAX));
+                CHECK(!beats(cpu, gemm_of(TYPE_S, 1, n, n), h200, INT64_MAX));
+            }
+        }
+    }
 }
 
 static void write_file(const char *path, const char *text) {
@@ -193,6 +222,6 @@ int main(int argc, char **argv) {
         SCENARIO(half_conversions),          SCENARIO(plans_fit_and_cover),
         SCENARIO(each_byte_is_sent_once),    SCENARIO(model_weighs_everything),
         SCENARIO(model_agrees_with_timings), SCENARIO(container_quota),
-        SCENARIO(container_memory)};
+        SCENARIO(container_memory),          SCENARIO(matrix_times_vector_stays_on_cpu)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -24,11 +24,28 @@ void blas_init(struct blas *blas, void *library) {
         "scipy_openblas_get_num_threads64_", "flexiblas_get_num_threads", "MKL_Get_Max_Threads",
         "bli_thread_get_num_threads", "omp_get_max_threads");
     *blas = (struct blas){library, (int (*)(void))symbol_in_library(library, counters).function};
+    blas->name_kernels = (const char *(*)(void))symbol_in_library(
+                             library, NAMES("gotoblas_corename", "openblas_get_corename"))
+                             .function;
     blas->is_mkl = symbol_in_library(library, NAMES("MKL_Get_Max_Threads")).function != NULL;
     blas->is_openblas = symbol_in_library(library, NAMES("gotoblas_init", "openblas_get_config",
                                                          "scipy_openblas_get_config",
                                                          "scipy_openblas_get_config64_"))
                             .function != NULL;
+}
+
+static bool is_among(const char *name, const char *const *names) {
+    while (*names && strcasecmp(name, *names) != 0)
+        names++;
+    return *names;
+}
+
+/* Some releases call their fallback, Prescott, Katmai. */
+enum vectors blas_vectors(const struct blas *blas) {
+    const char *name = blas->name_kernels ? blas->name_kernels() : "";
+    if (is_among(name, NAMES("Katmai", "Prescott", "Core2", "Nehalem", "Barcelona")))
+        return VECTORS_SSE2;
+    return is_among(name, NAMES("Haswell", "Zen")) ? VECTORS_AVX2 : host_vectors();
 }
 
 void blas_forget_routines(struct blas *blas) {

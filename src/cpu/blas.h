@@ -2,11 +2,13 @@
 #ifndef GPUBLAS_BLAS_H
 #define GPUBLAS_BLAS_H
 
+#include "src/base/host.h"
 #include "src/base/product.h"
 
 struct blas {
-    void *library;              /* or NULL: then one is found when it is needed */
-    int (*count_threads)(void); /* or NULL */
+    void *library;                     /* or NULL: then one is found when it is needed */
+    int (*count_threads)(void);        /* or NULL */
+    const char *(*name_kernels)(void); /* or NULL */
     bool is_mkl, is_openblas;
     struct {
         _Atomic(void *) fortran, cblas;
@@ -14,6 +16,10 @@ struct blas {
 };
 
 void blas_init(struct blas *blas, void *library);
+
+/* The widest vectors that its kernels use here. An OpenBLAS that does not know the CPU takes those
+ * of an older one. */
+enum vectors blas_vectors(const struct blas *blas);
 
 /* For when another library may have taken its place. Other threads may be using it meanwhile. */
 void blas_forget_routines(struct blas *blas);

@@ -25,7 +25,7 @@ static const struct lapack_call *call_of(const struct svd_task *self) {
 }
 
 /* The caller's memory for a side's vectors, with a column for each. */
-static struct matrix host_vectors(const struct svd_task *self, int side) {
+static struct matrix vectors_on_host(const struct svd_task *self, int side) {
     const struct lapack_call *call = call_of(self);
     const struct spectrum *s = &call->spectrum;
     int theirs = side ^ self->is_wide;
@@ -43,7 +43,7 @@ static void allocate_results(struct svd_task *self, struct arena *arena, const b
     int64_t m = self->tall.rows, n = self->tall.cols;
     for (int side = LEFT; side <= RIGHT; side++) {
         self->vectors[side] = call->nrhs ? arena_matrix(arena, call->type, n, n)
-                                         : arena_like(arena, host_vectors(self, side));
+                                         : arena_like(arena, vectors_on_host(self, side));
         self->reductions[side] =
             arena_transform(arena, &self->base, reduction_reflectors(&self->reduction, side));
     }
@@ -60,10 +60,11 @@ static void allocate(struct svd_task *self, struct arena *arena) {
     int64_t m = max64(call->m, call->n), n = min64(call->m, call->n);
     self->is_wide = call->m < call->n;
     self->has_qr = starts_with_qr(m, n);
-    eigen_allocate(task, arena, m, n, max64(max64(n, call->nrhs), host_vectors(self, LEFT).cols));
+    eigen_allocate(task, arena, m, n,
+                   max64(max64(n, call->nrhs), vectors_on_host(self, LEFT).cols));
     bool wanted[2];
     for (int side = LEFT; side <= RIGHT; side++)
-        wanted[side] = call->nrhs || !is_empty(host_vectors(self, side));
+        wanted[side] = call->nrhs || !is_empty(vectors_on_host(self, side));
     struct matrix reduced = {.rows = self->has_qr ? n : m, .cols = n, .type = call->type};
     self->reduction = arena_reduction(arena, &task->capacity, reduced, wanted);
     self->tall = self->reduction.matrices.a;
@@ -144,7 +145,7 @@ static struct matrix place_vectors(struct svd_task *self, int side, int64_t coun
 }
 
 static void send_vectors(struct svd_task *self, int side) {
-    struct matrix x = self->vectors[side], host = host_vectors(self, side);
+    struct matrix x = self->vectors[side], host = vectors_on_host(self, side);
     place_vectors(self, side, self->tall.cols, 0);
     for (struct range left = up_to(x.cols), cols; next_piece(&left, eigen_slab(x), false, &cols);) {
         change_basis(self, side, BY_Q, cols_of(x, cols));
@@ -160,7 +161,7 @@ static enum reason run_svd(struct svd_task *self, double factor) {
 
     const enum vectors_job *jobs = call->spectrum.jobs;
     for (int side = LEFT; side <= RIGHT; side++) {
-        struct matrix x = self->vectors[side], host = host_vectors(self, side);
+        struct matrix x = self->vectors[side], host = vectors_on_host(self, side);
         if (jobs[side ^ self->is_wide] == VECTORS_OVER_A &&
             !eigen_keep(task, host, x, (struct mark){0}))
             return REASON_MEMORY;

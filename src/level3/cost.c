@@ -3,27 +3,39 @@
 #include <math.h>
 
 /* Fitted to bench/routing.py on Xeon hosts with an H100 and with an H200. */
-#define START_SECONDS 30e-6
+#define START_SECONDS 50e-6
 #define MEMBER_SECONDS 15e-6 /* driver calls for each member of a batch, or each slab */
-#define WAKE_SECONDS 30e-6   /* until the copy threads are all at work, and borrowed ones back */
-#define SOLVE_SECONDS 30e-6  /* for each SOLVE_ORDER unknowns, one after another */
+#define WAKE_SECONDS 90e-6   /* until the agent and the copy threads are all at work */
+#define SOLVE_SECONDS 15e-6  /* for each SOLVE_ORDER unknowns, one after another */
 #define ISSUE_SECONDS 30e-6  /* of the agent, for the shortest call */
 #define HOST_MEMORY_RATE 70e9
 
-/* The CPU's side is that of the fastest host, with its caches warm. */
+/* The CPU's side is that of a fast host. */
 static const struct library {
     double efficiency;
-    double write_rate; /* bytes a second, of one thread */
+    double read_rate, write_rate; /* bytes a second, of one thread */
+
+    /* Each further thread adds a little less arithmetic, and must be started and waited for. */
+    double serial_share, join_seconds;
+
+    /* They meet at each block of the depth; but each reads the whole of a triangle. */
+    double meeting_seconds;
+    bool rereads_triangles;
 
     /* Threads that share only C number at most the root of its area over this. */
     double thread_area, syrk_thread_area;
-} mkl = {0.85, 19e9}, openblas = {0.72, 9e9, 40, 1100};
+} mkl = {0.73, 18e9, 26e9, 0.022, 0.8e-6},
+  openblas = {0.92, 8.5e9, 8.1e9, 0.07, 1.4e-6, 0.44e-6, true, 10, 3000};
 
-#define READ_RATE 12e9
-#define SOLVE_EFFICIENCY 0.85  /* of a product's */
-#define CORE_CACHE_BYTES 1.5e6 /* these move twice as fast */
-#define SERIAL_SHARE 0.015     /* each further thread adds a little less arithmetic */
-#define JOIN_SECONDS 1.4e-6    /* and must be started and waited for */
+#define ILL_SHARED_FLOPS 6e9 /* threads lose nothing on those beyond */
+#define CORE_CACHE_BYTES 3e6
+#define CACHED_SAVING 0.7       /* of their time */
+#define SHARED_CACHE_BYTES 20e6 /* the rest take twice as long */
+
+/* A thinner product is a few passes over a matrix, and those read no slower than our copies. */
+enum { LEAST_PACKED_SIZE = 16 };
+
+enum { DEPTH_BLOCK = 256, MOST_COUNTED_HELPERS = 15 };
 
 /* Two activities that run at once, but not at the two ends of a call. */
 static double overlapped(double a, double b) {
@@ -53,26 +65,41 @@ static struct traffic traffic_of(const struct product *product, const int64_t re
 static double threads_at_work(const struct product *product, const struct library *library,
                               int threads) {
     double area = (double)product->size[LEFT] * (double)product->size[RIGHT];
-    double each = product->c.part == PART_ALL || product->terms == 2
-                      ? library->thread_area
-                      : 2 * library->syrk_thread_area;
-    int used = threads;
-    while (used > 1 && each * (used - 1) * (used - 1) >= area)
-        used--;
+    double each = product->c.part == PART_ALL || product->terms == 2 ? library->thread_area
+                                                                     : library->syrk_thread_area;
+    int used = 1;
+    while (used < threads && each * (used + 0.5) * (used + 0.5) < area)
+        used++;
     return used;
+}
+
+/* Of one thread. */
+static double memory_seconds(const struct product *product, const struct library *library,
+                             double threads, double helpers) {
+    struct traffic bytes = traffic_of(product, (int64_t[]){1, 1});
+    double all = bytes.up + bytes.down, depth = (double)product->depth;
+    if (product_triangle(product) >= 0 && library->rereads_triangles)
+        bytes.up += helpers * depth * depth / 2 * (double)type_sizes[product->c.type].input;
+    double packed =
+        smaller(1, (double)min64(product->size[LEFT], product->size[RIGHT]) / LEAST_PACKED_SIZE);
+    return (bytes.up / library->read_rate + bytes.down / library->write_rate) *
+           (1 - CACHED_SAVING * smaller(1, CORE_CACHE_BYTES * threads / all)) *
+           (1 + packed * larger(0, 1 - SHARED_CACHE_BYTES / all));
 }
 
 static double cpu_seconds(const struct product *product, const struct cpu_speed *cpu) {
     const struct library *library = cpu->is_openblas ? &openblas : &mkl;
-    struct traffic bytes = traffic_of(product, (int64_t[]){1, 1});
     double used = threads_at_work(product, library, cpu->threads);
-    double rate = cpu_peak(cpu, product->c.type) / cpu->threads * library->efficiency *
-                  (product->solve ? SOLVE_EFFICIENCY : 1);
-    double cached = smaller(1, CORE_CACHE_BYTES * used / (bytes.up + bytes.down));
-    double memory = (bytes.up / READ_RATE + bytes.down / library->write_rate) * (1 - cached / 2);
-    double arithmetic = product_flops(product) / rate * (1 + SERIAL_SHARE * smaller(used - 1, 15));
-    double work = (arithmetic + memory) / used;
-    return work + smaller(JOIN_SECONDS * smaller(cpu->threads - 1, 15), work);
+    double helpers = smaller(used - 1, MOST_COUNTED_HELPERS);
+    double rate =
+        cpu_peak(cpu, product->c.type) / (cpu->threads << cpu->narrowness) * library->efficiency;
+    double flops = product_flops(product);
+    double arithmetic =
+        (flops + smaller(flops, ILL_SHARED_FLOPS) * library->serial_share * helpers) / rate;
+    double work = (arithmetic + memory_seconds(product, library, used, helpers)) / used;
+    double meetings = product_triangle(product) < 0 ? (double)product->depth / DEPTH_BLOCK : 0;
+    return work + meetings * helpers * library->meeting_seconds +
+           smaller(library->join_seconds * smaller(cpu->threads - 1, MOST_COUNTED_HELPERS), work);
 }
 
 double model_cpu_seconds(const struct product_batch *batch, const struct cpu_speed *cpu) {

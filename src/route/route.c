@@ -42,6 +42,7 @@ struct cpu_speed route_cpu_speed(const struct blas *blas) {
         .fp64_peak = host->core_peak * (double)min64(threads, host->cores),
         .threads = threads,
         .copy_threads = (int)min64(copy_threads, usable),
+        .narrowness = (int)max64(0, (int)host_vectors() - (int)blas_vectors(blas)),
         .is_openblas = blas->is_openblas,
     };
 }

@@ -16,6 +16,7 @@ struct cpu_speed {
     double fp64_peak; /* flops a second over the threads that the program's BLAS uses */
     int threads;
     int copy_threads;
+    int narrowness;   /* its multiply's vectors are the CPU's, halved this many times */
     bool is_openblas; /* any other library is taken to be as fast as MKL */
 };
 
