@@ -1,6 +1,6 @@
 """Whether the default route is ever slower than the program's own library, and what it misses.
 
-Each random call is timed on that library and on the GPU, and the log tells which gpublas picks.
+Each random call is timed on that library, on the GPU and with the default settings.
 """
 
 import csv
@@ -20,7 +20,9 @@ from lapack import PROBLEMS, AnyProblem, Gpublas, in_wheel
 from problems import OPERATIONS, SPECTRAL_FLOPS, Case, Problem
 from routines import STANDARD_ROUTINES, Call
 
+OWN, FORCED, DEFAULT, LOGGED = range(4)
 ALLOWANCE = 1.05
+BUDGETS = (0.005, 0.04, 0.25)  # a call that looks slower may have met a hiccup, and is timed again
 LONG_SECONDS = 0.003  # what ran before such a call no longer matters
 MOST_ELEMENTS, LEAST_FLOPS, MOST_FLOPS = 2**23, 4e6, 4e9
 FACTORISATIONS = ["getrf", "potrf", "geqrf"]
@@ -29,7 +31,7 @@ OTHERS = [*OPERATIONS, "orgqr", "ormqr", "gels", "syevd", "gesdd"]
 
 @dataclass
 class Trial:
-    """One call, through the program's library, the forced GPU and the default route."""
+    """One call, through the program's library, the forced GPU, the default route and its log."""
 
     name: str
     calls: list[Callable[[], object]]
@@ -40,7 +42,7 @@ class Trial:
     def check_gpu(self) -> None:
         self.spoil()
         self.reset()
-        self.calls[1]()
+        self.calls[FORCED]()
         self.check("gpublas")
 
 
@@ -51,10 +53,12 @@ class Timing:
     name: str
     own: float
     forced: float
+    default: float
     on_gpu: bool
 
     @property
-    def default(self) -> float:
+    def chosen(self) -> float:
+        """A right choice must miss nothing, whatever the noise of a third timing."""
         return self.forced if self.on_gpu else self.own
 
     @property
@@ -69,6 +73,7 @@ def size_between(least: int, most: int) -> int:
 def products(libraries: list[ctypes.CDLL]) -> Iterator[Trial]:
     """Half are gemm."""
     openblas = ctypes.CDLL("libopenblas.so.0")
+    openblas.openblas_set_num_threads(1)  # its checks must not leave threads spinning beside MKL's
     while True:
         routine = random.choice([random.choice("ddssz") + "gemm", random.choice(STANDARD_ROUTINES)])
         m, n, k = (size_between(6, 30000) for _ in range(3))
@@ -120,12 +125,12 @@ def solvers(libraries: list[ctypes.CDLL], draw: Callable[[], Case | None]) -> It
         problem.close()
 
 
-def medians(trial: Trial, budget: float) -> list[float]:
-    """The two sides take turns, as in a program of mixed sizes. A short call is warmed first."""
+def medians(trial: Trial, side: int, budget: float) -> list[float]:
+    """Takes turns with the program's library, as in a job of mixed sizes. Warms a short call."""
     samples: list[list[float]] = [[], []]
     deadline = time.perf_counter() + budget
     while len(samples[0]) < 2 or time.perf_counter() < deadline:
-        for call, times in zip(trial.calls, samples, strict=False):
+        for call, times in zip((trial.calls[OWN], trial.calls[side]), samples, strict=True):
             for _ in range(2):
                 trial.reset()
                 seconds = seconds_of(call)
@@ -135,25 +140,28 @@ def medians(trial: Trial, budget: float) -> list[float]:
     return [statistics.median_low(times) for times in samples]
 
 
-def measure(trial: Trial, log: TextIO) -> tuple[float, float, bool]:
+def measure(trial: Trial, log: TextIO) -> tuple[float, float, float, bool]:
     trial.reset()
     log.read()
-    trial.calls[2]()
+    trial.calls[LOGGED]()
     on_gpu = "route=gpu" in log.read()
-    own, forced = medians(trial, 0.005)
-    if forced > ALLOWANCE * own and on_gpu:  # so short a sample may have met a hiccup
-        own, forced = medians(trial, 0.15)
-    return own, forced, on_gpu
+    for budget in BUDGETS:
+        own, default = medians(trial, DEFAULT, budget)
+        if default <= ALLOWANCE * own:
+            break
+    forced = default if on_gpu else medians(trial, FORCED, BUDGETS[0])[1]
+    return own, forced, default, on_gpu
 
 
 def summarise(timings: list[Timing]) -> None:
     worst = max(timings, key=lambda t: t.default / t.own)
-    missed = max(timings, key=lambda t: t.default / t.best)
+    missed = max(timings, key=lambda t: t.chosen / t.best)
     slower = sum(t.default > ALLOWANCE * t.own for t in timings)
     gain = sum(t.own - t.best for t in timings)
-    lost = f"{sum(t.default - t.best for t in timings) / gain:.1%}" if gain else None
-    worst_case = f"{worst.name.strip()}: {worst.default / worst.own:.2f}×" if slower else None
-    most_missed = f"{missed.name.strip()}: {missed.default / missed.best:.1f}×"
+    lost = f"{sum(t.chosen - t.best for t in timings) / gain:.1%}" if gain else None
+    route = "GPU" if worst.on_gpu else "CPU"
+    worst_case = f"{worst.name.strip()} on the {route}: {worst.default / worst.own:.2f}×"
+    most_missed = f"{missed.name.strip()}: {missed.chosen / missed.best:.1f}×"
     print_row(worst.group, worst.threads, slower, worst_case, lost, most_missed)
 
 
@@ -183,7 +191,7 @@ def main() -> None:
         logged = {"GPUBLAS_LOG": "calls", "GPUBLAS_LOG_FILE": log.name}
         copies = [
             load_copy(arguments.library, GPUBLAS_BLAS=path, **settings)
-            for settings in ({"GPUBLAS_MODE": "gpu"}, logged)
+            for settings in ({"GPUBLAS_MODE": "gpu"}, {}, logged)
         ]
         lapacks = [own, *(Gpublas(copy._name) for copy in copies)]
         groups = {
