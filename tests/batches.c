@@ -2,10 +2,6 @@
 #include "support/check.h"
 #include "support/probe.h"
 
-void cblas_dgemm_batch_strided(int order, int transa, int transb, int m, int n, int k, double alpha,
-                               const double *a, int lda, int stride_a, const double *b, int ldb,
-                               int stride_b, double beta, double *c, int ldc, int stride_c,
-                               int count);
 void cblas_cgemm_batch_strided(int order, int transa, int transb, int m, int n, int k,
                                const void *alpha, const void *a, int lda, int stride_a,
                                const void *b, int ldb, int stride_b, const void *beta, void *c,

@@ -274,19 +274,21 @@ static long resident_pages(void) {
     return strtol(strchr(text, ' '), NULL, 10);
 }
 
-/* C lies in the middle of untouched memory, and with `padding` in stripes of it. */
-static void check_fresh_result(int padding) {
+/* C lies in the middle of untouched memory. That also lies between its columns, with `padding`, and
+ * between the members of a batch, with `gap`. */
+static void check_fresh_result(int members, int padding, int gap) {
     enum { M = 2048, N = 2100, PAGE = 4096, MARGIN = 5 << 20 };
-    static double a[N], one = 1, zero;
+    static double a[N];
     static unsigned char resident[32768];
-    const int m = M, n = N, k = 1, ldc = M + padding;
-    size_t bytes = sizeof(double) * N * (size_t)ldc + 2 * (size_t)MARGIN;
+    const int n = N / members, ldc = M + padding, stride = n * ldc + gap;
+    size_t bytes = sizeof(double) * (size_t)members * (size_t)stride + 2 * (size_t)MARGIN;
     char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise(pages, bytes, MADV_NOHUGEPAGE); /* whatever the system's default */
     double *c = (double *)(pages + MARGIN);
     for (int i = 0; i < N; i++)
         a[i] = i;
-    dgemm_("N", "N", &m, &n, &k, &one, a, &m, a, &k, &zero, c, &ldc);
+    cblas_dgemm_batch_strided(102, 111, 111, M, n, 1, 1, a, M, 0, a, 1, n, 0, c, ldc, stride,
+                              members);
     CHECK(last_call_has("route=gpu") && !mincore(pages, bytes, resident));
     size_t count = 0;
     for (size_t page = 0; page < bytes / PAGE; page++)
@@ -294,15 +296,17 @@ static void check_fresh_result(int padding) {
     CHECK(count == sizeof(double[M][N]) / PAGE);
     for (long j = 0; j < N; j++)
         for (long i = 0; i < M; i++)
-            CHECK(c[i + j * ldc] == (double)(i * j));
+            CHECK(c[i + j % n * ldc + j / n * stride] == (double)(i * j));
     munmap(pages, bytes);
 }
 
 static void fresh_results_get_only_their_own_pages(void) {
     force_gpu();
     setenv("GPUBLAS_THREADS", "2", 1);
-    check_fresh_result(0);
-    check_fresh_result(512);
+    check_fresh_result(1, 0, 0);
+    check_fresh_result(1, 512, 0);
+    check_fresh_result(3, 0, 0);
+    check_fresh_result(3, 0, 4096);
 }
 
 static void resources_stay_flat(void) {

@@ -43,5 +43,9 @@ void sleep_milliseconds(int count);
 void dgemm_(const char *transa, const char *transb, const int *m, const int *n, const int *k,
             const double *alpha, const double *a, const int *lda, const double *b, const int *ldb,
             const double *beta, double *c, const int *ldc);
+void cblas_dgemm_batch_strided(int order, int transa, int transb, int m, int n, int k, double alpha,
+                               const double *a, int lda, int stride_a, const double *b, int ldb,
+                               int stride_b, double beta, double *c, int ldc, int stride_c,
+                               int count);
 
 #endif
