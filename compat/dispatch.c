@@ -177,7 +177,7 @@ __attribute__((noinline)) static void *examine(const struct symbol *symbol, stru
 }
 
 static inline void *forward(const struct binding *binding) {
-    route_make_way();
+    route_make_way(&binding->blas);
     return binding->function;
 }
 

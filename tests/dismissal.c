@@ -1,6 +1,7 @@
 /* dismissal SCENARIO: idle copy threads spin for the next call, unless that goes to the CPU. */
 #include <semaphore.h>
 
+#include "src/gpu/gpu.h"
 #include "src/route/cpus.h"
 #include "src/route/route.h"
 #include "support/check.h"
@@ -34,7 +35,7 @@ static void threads_spin_for_the_next_call(void) {
 }
 
 static void decline_a_task(void) {
-    CHECK(!route(&(struct task){.empty = true}).computed);
+    CHECK(!route(&(struct task){.blas = &(struct blas){0}, .empty = true}).computed);
 }
 
 static void declined_call_sends_them_to_sleep(void) {

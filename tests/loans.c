@@ -64,6 +64,29 @@ static void spinning_threads_copy(void) {
         call_until(NULL);
 }
 
+double ddot_(const int *count, const double *x, const int *x_step, const double *y,
+             const int *y_step);
+
+static bool is_on_loan_after_a_dot(void) {
+    dgemm_("N", "N", &(int){N}, &(int){N}, &(int){N}, &(double){1}, a, &(int){N}, b, &(int){N},
+           &(double){0}, c, &(int){N});
+    CHECK(ddot_(&(int){N}, b, &(int){1}, b, &(int){1}) == N);
+    sleep_milliseconds(50);
+    mprotect(a, BYTES, PROT_NONE);
+    multiply_with(dgemm_);
+    return is_borrowed;
+}
+
+static void sleeping_threads_copy_between_cpu_calls(void) {
+    setenv("OPENBLAS_THREAD_TIMEOUT", "4", 1);
+    setenv("GOMP_SPINCOUNT", "0", 1);
+    for (int round = 0; round < 3; round++) {
+        is_borrowed = false;
+        for (int tries = 0; !is_on_loan_after_a_dot(); tries++)
+            CHECK(tries < 100);
+    }
+}
+
 void dcopy_(const int *count, const double *from, const int *from_step, double *to,
             const int *to_step);
 
@@ -184,7 +207,7 @@ int main(int argc, char **argv) {
         SCENARIO(spinning_threads_copy), SCENARIO(rows_are_copied),
         SCENARIO(pool_is_shut_down),     SCENARIO(another_thread_forks),
         SCENARIO(another_thread_exits),  SCENARIO(handler_exits),
-        SCENARIO(handler_jumps)};
+        SCENARIO(handler_jumps),         SCENARIO(sleeping_threads_copy_between_cpu_calls)};
     setenv("GPUBLAS_MODE", "gpu", 1);
     log_calls();
     a = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -6,7 +6,8 @@
 
 static bool is_same(const struct binding *a, const struct binding *b) {
     return a->function == b->function && a->wide == b->wide && range_equal(a->extent, b->extent) &&
-           a->blas.library == b->blas.library && a->blas.count_threads == b->blas.count_threads;
+           a->blas.library == b->blas.library && a->blas.count_threads == b->blas.count_threads &&
+           a->blas.name_kernels == b->blas.name_kernels;
 }
 
 /* Bindings are never freed, so an equal one is used again. It may be of an older library that lay

@@ -144,3 +144,11 @@ struct pool *pool_at_work(void (*before_use)(void)) {
             best = pool;
     return best;
 }
+
+struct pool *pool_of(void *library) {
+    void *run = symbol_in_library(library, NAMES("gotoblas_pthread")).function;
+    for (struct pool *pool = pools; pool < pools + MOST_POOLS; pool++)
+        if ((void *)pool->run == run && read_witness(pool, &(struct timespec){0}))
+            return pool;
+    return NULL;
+}

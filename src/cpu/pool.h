@@ -10,6 +10,9 @@ struct pool;
 /* One whose threads are on their CPUs now, or NULL. `before_use` precedes the first use of each. */
 struct pool *pool_at_work(void (*before_use)(void));
 
+/* That of a library, awake or not, if pool_at_work has come across it; or NULL. */
+struct pool *pool_of(void *library);
+
 /* The threads that it has for a call, the caller among them. */
 int pool_size(const struct pool *pool);
 

@@ -11,7 +11,8 @@
  * when idle, because a process whose main thread has left lives as long as any other. */
 enum { SPINS = 4000, BRIEF_SPINS = 500, SPINS_PER_YIELD = 16, IDLE_SECONDS = 2 };
 
-#define DISMISSAL_SECONDS 100e-6 /* the longest wait: a thread that is off its CPU takes a tick */
+#define DISMISSAL_SECONDS 200e-6 /* the longest wait: a thread that is off its CPU takes a tick */
+#define SETTLING_SECONDS 25e-6   /* from the last one's word that it will sleep */
 
 atomic_bool copy_threads_were_called;
 
@@ -68,11 +69,16 @@ int copy_threads_awake(void) {
 
 void copy_threads_dismiss(void) {
     copy_threads_were_called = false;
-    double deadline = clock_seconds() + DISMISSAL_SECONDS;
-    do {
-        dismissals++; /* again, for a thread that was still waking */
+    dismissals++;
+    double now = clock_seconds(), deadline = now + DISMISSAL_SECONDS;
+    for (double settled = now; (awake > 0 || now < settled) && now < deadline;
+         now = clock_seconds()) {
+        if (awake > 0) {
+            dismissals++; /* again, for a thread that was still waking */
+            settled = now + SETTLING_SECONDS;
+        }
         _mm_pause();
-    } while (awake > 0 && clock_seconds() < deadline);
+    }
 }
 
 void copy_threads_relieve(bool is_relieved) {

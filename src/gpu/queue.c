@@ -249,7 +249,10 @@ void queue_begin(struct queue *queue, struct lane *lane, struct copiers copiers)
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         lane->page->finished[stream] = 0;
     staging_begin(&queue->staging, copiers);
-    lane_wake_agent(lane);
+}
+
+void queue_wake_agent(const struct queue *queue) {
+    lane_wake_agent(queue->lane);
 }
 
 struct workspace queue_workspace(const struct queue *queue) {

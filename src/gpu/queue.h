@@ -29,4 +29,7 @@ bool queue_wait(struct queue *queue, enum stream stream, int64_t count);
 /* Waits for every step. After it, no thread is in the caller's memory, even after a failure. */
 struct progress queue_drain(struct queue *queue);
 
+/* Ahead of the first step, which would have to wait for that. */
+void queue_wake_agent(const struct queue *queue);
+
 #endif

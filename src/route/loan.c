@@ -18,6 +18,12 @@
  * back, and could wake behind another that spins. */
 enum { MOST_IDLERS = 2 };
 
+#define AT_ONCE_SECONDS 1e-3 /* for less than this, our threads spin after a call */
+#define HABIT_SECONDS 0.25
+
+static _Atomic(void *) last_library, habitual_library;
+static _Atomic double last_end, habit_end;
+
 /* A process has one loan at a time. The lock is held only with signals blocked. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct loan brief, *_Atomic current;
@@ -116,10 +122,16 @@ static void open_loan(struct loan *loan, int threads, int copy_threads) {
     copy_threads_relieve(true);
 }
 
+static bool wakes_threads(const struct loan *loan, const struct blas *blas) {
+    return loan != &brief && blas->library == habitual_library && clock_seconds() < habit_end;
+}
+
 /* A loan keeps a pool spinning, as only an OpenBLAS would have. Unloading a library under a brief
  * loan would hang. */
 static void borrow_pool(struct loan *loan, const struct blas *blas, int copy_threads) {
     struct pool *pool = blas->is_openblas ? pool_at_work(register_handlers) : NULL;
+    if (!pool && wakes_threads(loan, blas))
+        pool = pool_of(blas->library);
     int threads = pool ? (int)min64(pool_size(pool), copy_threads + MOST_IDLERS) : 0;
     if (threads >= copy_threads && (loan != &brief || pool_keep(pool))) {
         open_loan(loan, threads, copy_threads);
@@ -148,11 +160,12 @@ static bool seek(struct loan *loan, const struct blas *blas, const struct cpu_sp
         (current && current != &brief))
         return false;
     sigset_t mask = thread_block_signals();
-    int needed = cpus_needed(cpu->copy_threads);
-    bool are_short = loan_is_on() || needed > process_cpus()->count;
-    if (are_short)
+    bool is_habit = wakes_threads(loan, blas);
+    int needed = is_habit ? 0 : cpus_needed(cpu->copy_threads);
+    bool is_wanted = is_habit || loan_is_on() || needed > process_cpus()->count;
+    if (is_wanted)
         pthread_once(&registered, register_handlers);
-    if (are_short && pthread_mutex_trylock(&lock) == 0) {
+    if (is_wanted && pthread_mutex_trylock(&lock) == 0) {
         if (current == &brief) {
             dismiss();
             current = NULL;
@@ -166,7 +179,16 @@ static bool seek(struct loan *loan, const struct blas *blas, const struct cpu_sp
 }
 
 void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
+    last_library = blas->library;
     seek(loan, blas, cpu);
+}
+
+void loan_note_forwarding(const struct blas *blas) {
+    double now = clock_seconds();
+    if (blas->library == last_library && now - last_end < AT_ONCE_SECONDS) {
+        habitual_library = blas->library;
+        habit_end = now + HABIT_SECONDS;
+    }
 }
 
 bool loan_briefly(const struct blas *blas, const struct cpu_speed *cpu) {
@@ -178,6 +200,7 @@ bool loan_is_on(void) {
 }
 
 void loan_end(struct loan *loan) {
+    last_end = clock_seconds();
     if (!loan->is_open)
         return;
     sigset_t mask = thread_block_signals();

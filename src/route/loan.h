@@ -18,6 +18,11 @@ void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_spe
 /* Also for a loan that is all zeros, and after a longjmp. */
 void loan_end(struct loan *loan);
 
+/* For the first call after ours that goes to this BLAS. If it comes at once, the next are likely to
+ * as well. Threads that woke on the heels of ours would be ill placed, so for a while the BLAS's
+ * are borrowed even if they sleep. */
+void loan_note_forwarding(const struct blas *blas);
+
 /* For a run of short copies, whose end nobody announces: the threads go back by themselves. Returns
  * false if CPUs are short and none could be had, so that the caller had better copy alone. */
 bool loan_briefly(const struct blas *blas, const struct cpu_speed *cpu);

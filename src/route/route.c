@@ -11,6 +11,7 @@
 #include "src/base/settings.h"
 #include "src/base/thread.h"
 #include "src/base/trace.h"
+#include "src/gpu/gpu.h"
 
 enum {
     MOST_COPY_THREADS = 16, /* more than it takes to fill the link */
@@ -123,6 +124,7 @@ static struct outcome carry_out(struct attempt *attempt) {
     if (queue) {
         trace_begin(task->name);
         loan_begin(&attempt->loan, task->blas, &attempt->cpu);
+        queue_wake_agent(queue); /* now that it cannot take the CPU of a borrowed thread */
         reason = task->kind->run(task, queue);
         progress = queue_drain(queue);
         loan_end(&attempt->loan);
@@ -186,9 +188,14 @@ static struct outcome try_gpu(struct task *task) {
     return outcome;
 }
 
+void route_clear_cpus(const struct blas *blas) {
+    loan_note_forwarding(blas);
+    gpu_dismiss_spinners();
+}
+
 struct outcome route(struct task *task) {
     struct outcome outcome = try_gpu(task);
     if (!outcome.computed)
-        route_make_way();
+        route_make_way(task->blas);
     return outcome;
 }

@@ -2,16 +2,18 @@
 #ifndef GPUBLAS_ROUTE_H
 #define GPUBLAS_ROUTE_H
 
-#include "src/gpu/gpu.h"
+#include "src/gpu/copy_threads.h"
 #include "task.h"
 
 struct outcome route(struct task *task);
 
+void route_clear_cpus(const struct blas *blas);
+
 /* Before a call goes to the program's library. If its threads wake while ours still spin, several
  * land on one CPU, and there they hold each other up for tens of milliseconds. */
-static inline void route_make_way(void) {
+static inline void route_make_way(const struct blas *blas) {
     if (atomic_load_explicit(&copy_threads_were_called, memory_order_relaxed))
-        gpu_dismiss_spinners();
+        route_clear_cpus(blas);
 }
 
 /* The CPU as the models see it, for a program that uses this BLAS. */
