@@ -139,11 +139,11 @@ static int cannot_write(const char *name) {
 }
 
 /* OpenBLAS's threads spin for 2^28 clock ticks after each call. NumPy and SciPy each bring their
- * own, and for that tenth of a second either's stall the other's calls, and our copies. After 2^24
- * ticks, waking them again costs about a hundredth of the pause. */
+ * own, and for that tenth of a second either's stall the other's calls, and our copies. With less
+ * than 2^25, waking them again would cost more than a few hundredths of the pause. */
 static void shorten_spins(void) {
     if (settings()->mode != MODE_CPU)
-        setenv("OPENBLAS_THREAD_TIMEOUT", "24", 0);
+        setenv("OPENBLAS_THREAD_TIMEOUT", "25", 0);
 }
 
 int command_run(char **program, bool report, const char *json) {
