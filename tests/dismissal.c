@@ -1,4 +1,5 @@
 /* dismissal SCENARIO: idle copy threads spin for the next call, unless that goes to the CPU. */
+#include <fenv.h>
 #include <semaphore.h>
 
 #include "src/gpu/gpu.h"
@@ -35,7 +36,9 @@ static void threads_spin_for_the_next_call(void) {
 }
 
 static void decline_a_task(void) {
+    feclearexcept(FE_ALL_EXCEPT);
     CHECK(!route(&(struct task){.blas = &(struct blas){0}, .empty = true}).computed);
+    CHECK(!fetestexcept(FE_ALL_EXCEPT));
 }
 
 static void declined_call_sends_them_to_sleep(void) {

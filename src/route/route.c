@@ -189,8 +189,10 @@ static struct outcome try_gpu(struct task *task) {
 }
 
 void route_clear_cpus(const struct blas *blas) {
+    unsigned float_state = host_enter_default_float_state(); /* times are inexact */
     loan_note_forwarding(blas);
     gpu_dismiss_spinners();
+    host_restore_float_state(float_state);
 }
 
 struct outcome route(struct task *task) {
