@@ -231,9 +231,26 @@ def bootstrap(data: Data) -> Work:
     return work
 
 
+def mixture(data: Data) -> Work:
+    """NumPy's large products alternate with SciPy's small solves, each on threads of its own."""
+    points = data.features(data.size(20000), data.size(256))
+    options = {"init_params": "random_from_data", "random_state": 1, "reg_covar": 1, "tol": 0}
+    gaussians = sklearn("mixture").GaussianMixture(4, max_iter=6, **options)
+    return lambda: gaussians.fit(points).lower_bound_
+
+
+def perceptron(data: Data) -> Work:
+    """Short calls on the GPU and on the CPU alternate, with pauses in which threads fall asleep."""
+    images = data.features(data.size(10000), data.size(784))
+    layers = (data.size(512), data.size(256))
+    network = sklearn("neural_network").MLPClassifier(layers, max_iter=4, random_state=1)
+    return lambda: network.fit(images, images[:, :3].argmax(axis=1)).loss_
+
+
 STANDARD = [gaussian_process, kernel_ridge, linear_regression, pca_full, pca_randomized, kmeans]
 STANDARD += [nmf, portfolio, matrix_exponential, tensor_contraction, scf, transformer]
-JOBS = {job.__name__: job for job in [*STANDARD, neighbours, least_squares, scattering, bootstrap]}
+OTHERS = [neighbours, least_squares, scattering, bootstrap, mixture, perceptron]
+JOBS = {job.__name__: job for job in STANDARD + OTHERS}
 
 
 def main() -> None:
