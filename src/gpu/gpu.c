@@ -159,18 +159,23 @@ void gpu_leave(struct seat *seat) {
     seat->is_taken = false;
 }
 
-void gpu_dismiss_spinners(void) {
-    for (int i = 0; i < MOST_LANES && seats[i]; i++)
-        if (seats[i]->is_taken)
-            return;
+/* The seat is held so that its doorbell stays mapped. */
+static void dismiss_agent(struct seat *seat) {
     sigset_t mask = thread_block_signals();
-    struct seat *seat = seats[0];
-    if (copy_threads_awake() && seat && take(seat)) {
+    if (take(seat)) {
         if (seat->lane.doorbell)
             seat->lane.doorbell->is_dismissed = true;
         seat->is_taken = false;
     }
     thread_restore_signals(&mask);
+}
+
+void gpu_dismiss_spinners(void) {
+    for (int i = 0; i < MOST_LANES && seats[i]; i++)
+        if (seats[i]->is_taken)
+            return;
+    if (copy_threads_awake() && seats[0])
+        dismiss_agent(seats[0]);
     copy_threads_dismiss();
 }
 

@@ -174,7 +174,7 @@ bool share_copy(const struct strided_copy *copy, const struct blas *blas) {
     int64_t rows = is_row(copy) ? rows_before(copy) : 0;
     if (rows < ROWS_BEFORE_SHARING || settings()->mode == MODE_CPU)
         return false;
-    struct cpu_speed cpu = route_cpu_speed(blas);
+    struct cpu_speed cpu = route_cpu_threads(blas);
     struct sharing sharing = {copy, {cpu.copy_threads, &process_cpus()->set}};
     if (sharing.copiers.threads == 1)
         return false;

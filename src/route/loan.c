@@ -122,15 +122,12 @@ static void open_loan(struct loan *loan, int threads, int copy_threads) {
     copy_threads_relieve(true);
 }
 
-static bool wakes_threads(const struct loan *loan, const struct blas *blas) {
-    return loan != &brief && blas->library == habitual_library && clock_seconds() < habit_end;
-}
-
 /* A loan keeps a pool spinning, as only an OpenBLAS would have. Unloading a library under a brief
  * loan would hang. */
-static void borrow_pool(struct loan *loan, const struct blas *blas, int copy_threads) {
+static void borrow_pool(struct loan *loan, const struct blas *blas, int copy_threads,
+                        bool may_wake) {
     struct pool *pool = blas->is_openblas ? pool_at_work(register_handlers) : NULL;
-    if (!pool && wakes_threads(loan, blas))
+    if (!pool && may_wake)
         pool = pool_of(blas->library);
     int threads = pool ? (int)min64(pool_size(pool), copy_threads + MOST_IDLERS) : 0;
     if (threads >= copy_threads && (loan != &brief || pool_keep(pool))) {
@@ -142,10 +139,11 @@ static void borrow_pool(struct loan *loan, const struct blas *blas, int copy_thr
 
 /* A region is opened only where the BLAS would have opened it, with as many threads: OpenMP would
  * end those that were left out, and a first region would make a later fork unsafe. */
-static void borrow(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
+static void borrow(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu,
+                   bool may_wake) {
     struct openmp openmp = openmp_of(blas);
     if (!openmp.begin) {
-        borrow_pool(loan, blas, cpu->copy_threads);
+        borrow_pool(loan, blas, cpu->copy_threads, may_wake);
     } else if (loan != &brief && !openmp.is_inside()) {
         open_loan(loan, cpu->threads, cpu->copy_threads);
         openmp.begin(serve, NULL, (unsigned)cpu->threads);
@@ -160,7 +158,8 @@ static bool seek(struct loan *loan, const struct blas *blas, const struct cpu_sp
         (current && current != &brief))
         return false;
     sigset_t mask = thread_block_signals();
-    bool is_habit = wakes_threads(loan, blas);
+    bool is_habit =
+        loan != &brief && blas->library == habitual_library && clock_seconds() < habit_end;
     int needed = is_habit ? 0 : cpus_needed(cpu->copy_threads);
     bool is_wanted = is_habit || loan_is_on() || needed > process_cpus()->count;
     if (is_wanted)
@@ -171,7 +170,7 @@ static bool seek(struct loan *loan, const struct blas *blas, const struct cpu_sp
             current = NULL;
         }
         if (!current && !is_exiting)
-            borrow(loan, blas, cpu);
+            borrow(loan, blas, cpu, is_habit);
         pthread_mutex_unlock(&lock);
     }
     thread_restore_signals(&mask);

@@ -23,7 +23,7 @@ enum {
 static const struct gpu_speed best_gpu = {&hopper_family,     132, 67e12, 2, 51.2e9, 1,
                                           .memory_rate = 8e12};
 
-struct cpu_speed route_cpu_speed(const struct blas *blas) {
+struct cpu_speed route_cpu_threads(const struct blas *blas) {
     const struct host *host = host_description();
     const struct cpus *cpus = process_cpus();
     int asked = settings()->blas_threads;
@@ -39,13 +39,16 @@ struct cpu_speed route_cpu_speed(const struct blas *blas) {
                              blas->count_threads && !cpus->bound_by_openmp ? threads : INT32_MAX);
         copy_threads = min64(copy_threads, usable - usable / 8);
     }
-    return (struct cpu_speed){
-        .fp64_peak = host->core_peak * (double)min64(threads, host->cores),
-        .threads = threads,
-        .copy_threads = (int)min64(copy_threads, usable),
-        .narrowness = (int)max64(0, (int)host_vectors() - (int)blas_vectors(blas)),
-        .is_openblas = blas->is_openblas,
-    };
+    return (struct cpu_speed){.threads = threads, .copy_threads = (int)min64(copy_threads, usable)};
+}
+
+struct cpu_speed route_cpu_speed(const struct blas *blas) {
+    const struct host *host = host_description();
+    struct cpu_speed cpu = route_cpu_threads(blas);
+    cpu.fp64_peak = host->core_peak * (double)min64(cpu.threads, host->cores);
+    cpu.narrowness = (int)max64(0, (int)host_vectors() - (int)blas_vectors(blas));
+    cpu.is_openblas = blas->is_openblas;
+    return cpu;
 }
 
 /* A program that uses few of the machine's cores is often one of many. Routing may not look at the

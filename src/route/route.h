@@ -19,6 +19,9 @@ static inline void route_make_way(const struct blas *blas) {
 /* The CPU as the models see it, for a program that uses this BLAS. */
 struct cpu_speed route_cpu_speed(const struct blas *blas);
 
+/* Only its counts of threads, which are quicker to find. */
+struct cpu_speed route_cpu_threads(const struct blas *blas);
+
 /* And a GPU, for such a program. */
 struct gpu_speed route_gpu_speed(const struct gpu_speed *gpu, const struct cpu_speed *cpu);
 
