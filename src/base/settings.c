@@ -66,11 +66,7 @@ static int64_t read_value(const char *name, parser *parse, const void *context, 
 }
 
 static int64_t parse_word(const char *text, const void *context) {
-    const char *const *words = context;
-    for (int i = 0; words[i]; i++)
-        if (strcasecmp(text, words[i]) == 0)
-            return i;
-    return -1;
+    return word_index(text, context);
 }
 
 static int64_t parse_integer(const char *text, const void *context) {

@@ -35,3 +35,10 @@ const char *nearest_word(const char *text, size_t count, const char *const *word
     }
     return nearest;
 }
+
+int word_index(const char *text, const char *const *words) {
+    for (int i = 0; words[i]; i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return i;
+    return -1;
+}

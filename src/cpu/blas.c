@@ -7,6 +7,7 @@
 
 #include "last_resort.h"
 #include "provider.h"
+#include "src/base/spelling.h"
 
 enum routine { GEMM, TRMM, TRSM };
 
@@ -34,18 +35,12 @@ void blas_init(struct blas *blas, void *library) {
                             .function != NULL;
 }
 
-static bool is_among(const char *name, const char *const *names) {
-    while (*names && strcasecmp(name, *names) != 0)
-        names++;
-    return *names;
-}
-
 /* Some releases call their fallback, Prescott, Katmai. */
 enum vectors blas_vectors(const struct blas *blas) {
     const char *name = blas->name_kernels ? blas->name_kernels() : "";
-    if (is_among(name, NAMES("Katmai", "Prescott", "Core2", "Nehalem", "Barcelona")))
+    if (word_index(name, NAMES("Katmai", "Prescott", "Core2", "Nehalem", "Barcelona")) >= 0)
         return VECTORS_SSE2;
-    return is_among(name, NAMES("Haswell", "Zen")) ? VECTORS_AVX2 : host_vectors();
+    return word_index(name, NAMES("Haswell", "Zen")) >= 0 ? VECTORS_AVX2 : host_vectors();
 }
 
 void blas_forget_routines(struct blas *blas) {
