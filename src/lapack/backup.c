@@ -5,6 +5,7 @@
 
 #include "src/base/host.h"
 #include "src/base/pages.h"
+#include "src/base/thread.h"
 
 #define TOUCHED_BYTES 32 /* of each page, so that a copy thread takes one huge page at a time */
 #define LEAST_LEFT_BYTES (128 * MIB)
@@ -47,6 +48,20 @@ static bool take_pages(struct matrix_stream *up, char *pages, int64_t bytes, int
     return true;
 }
 
+/* A task may be left by a handler's longjmp, which must not find malloc's lock held. */
+static void *allocate_small(int64_t bytes) {
+    sigset_t mask = thread_block_signals();
+    void *memory = malloc((size_t)bytes);
+    thread_restore_signals(&mask);
+    return memory;
+}
+
+static void free_small(void *memory) {
+    sigset_t mask = thread_block_signals();
+    free(memory);
+    thread_restore_signals(&mask);
+}
+
 static void *map_pages(struct matrix_stream *up, int64_t bytes, int64_t fresh_bytes,
                        struct matrix unused) {
     void *pages =
@@ -64,7 +79,7 @@ struct matrix backup_open(struct matrix_stream *up, struct matrix host, int64_t 
                           struct matrix unused) {
     int64_t bytes = bytes_of(host);
     struct matrix backup = host;
-    backup.address = (uintptr_t)(bytes <= SMALL_BYTES ? malloc((size_t)bytes)
+    backup.address = (uintptr_t)(bytes <= SMALL_BYTES ? allocate_small(bytes)
                                                       : map_pages(up, bytes, fresh_bytes, unused));
     backup.ld = host.transposed ? host.cols : host.rows;
     return backup;
@@ -72,7 +87,7 @@ struct matrix backup_open(struct matrix_stream *up, struct matrix host, int64_t 
 
 void backup_close(struct matrix backup) {
     if (bytes_of(backup) <= SMALL_BYTES)
-        free((void *)backup.address);
+        free_small((void *)backup.address);
     else if (backup.address)
         munmap((void *)backup.address, (size_t)bytes_of(backup));
 }
