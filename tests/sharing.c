@@ -287,8 +287,12 @@ static void check_fresh_result(int members, int padding, int gap) {
     double *c = (double *)(pages + MARGIN);
     for (int i = 0; i < N; i++)
         a[i] = i;
-    cblas_dgemm_batch_strided(102, 111, 111, M, n, 1, 1, a, M, 0, a, 1, n, 0, c, ldc, stride,
-                              members);
+    if (members == 1)
+        dgemm_("N", "N", &(int){M}, &n, &(int){1}, &(double){1}, a, &(int){M}, a, &(int){1},
+               &(double){0}, c, &ldc);
+    else
+        cblas_dgemm_batch_strided(102, 111, 111, M, n, 1, 1, a, M, 0, a, 1, n, 0, c, ldc, stride,
+                                  members);
     CHECK(last_call_has("route=gpu") && !mincore(pages, bytes, resident));
     size_t count = 0;
     for (size_t page = 0; page < bytes / PAGE; page++)

@@ -136,9 +136,10 @@ static void model_weighs_everything(void) {
     CHECK(!prefers_gpu(gemm_of(TYPE_D, 32768, 32768, 8), 16, fast, INT64_MAX));
 }
 
+static const struct gpu_speed h200 = {&hopper_family, 132, 67e12, 2, 51e9, 1};
+
 /* Calls that were timed on both sides, with one well ahead. */
 static void model_agrees_with_timings(void) {
-    struct gpu_speed h200 = {&hopper_family, 132, 67e12, 2, 51e9, 1};
     CHECK(prefers_gpu(gemm_of(TYPE_D, 512, 512, 512), 16, h200, INT64_MAX));
     CHECK(prefers_gpu(gemm_of(TYPE_D, 10000, 128, 5000), 16, h200, INT64_MAX));
     CHECK(prefers_gpu(gemm_of(TYPE_S, 768, 8192, 768), 16, h200, INT64_MAX));
@@ -158,7 +159,6 @@ static void model_agrees_with_timings(void) {
 
 /* The GPU could only copy what the CPU has to read once, however many threads there are. */
 static void matrix_times_vector_stays_on_cpu(void) {
-    struct gpu_speed h200 = {&hopper_family, 132, 67e12, 2, 51e9, 1};
     for (int threads = 1; threads <= 128; threads++) {
         for (int64_t n = 256; n <= 65536; n *= 2) {
             for (int kind = 0; kind < 4; kind++) {
