@@ -113,7 +113,7 @@ def solvers(libraries: list[ctypes.CDLL], draw: Callable[[], Case | None]) -> It
         if not (case := draw()):
             continue
         operation = case.operation
-        problem: AnyProblem = PROBLEMS.get(operation, Problem)(case, libraries[1])
+        problem: AnyProblem = PROBLEMS.get(operation, Problem)(case, libraries[FORCED])
         try:
             calls = [problem.through(one, operation, problem.a) for one in libraries]
         except AttributeError:
