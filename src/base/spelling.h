@@ -1,4 +1,4 @@
-/* What a misspelt name was meant to be. */
+/* Telling which word of a list was meant. */
 #ifndef GPUBLAS_SPELLING_H
 #define GPUBLAS_SPELLING_H
 
