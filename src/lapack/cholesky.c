@@ -38,6 +38,6 @@ static bool is_failure(double _Complex element) {
 struct factor cholesky_factor(struct lapack_call *call) {
     static const struct factor_method method = {cholesky_panel_widths, cholesky_panel, update,
                                                 resume, is_failure};
-    struct matrix a = host_matrix(call->type, call->a, call->n, call->n, call->lda);
+    struct matrix a = host_a(call);
     return (struct factor){&method, call, lower_of(call->lower ? a : transposed(a))};
 }

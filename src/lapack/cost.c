@@ -40,7 +40,7 @@ static double factor_flops(const struct lapack_call *call) {
 /* Programs call potrf to ask whether a matrix is positive definite. If it is far from that, the CPU
  * answers within a few columns, long before an upload would end. */
 static bool fails_in_corner(const struct lapack_call *call) {
-    struct matrix a = host_matrix(call->type, call->a, call->n, call->n, call->lda);
+    struct matrix a = host_a(call);
     double complex packed[CORNER * (CORNER + 1) / 2], *row = packed;
     for (int64_t i = 0; i < min64(call->n, CORNER); row += ++i) {
         const double complex *above = packed;

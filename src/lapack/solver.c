@@ -13,7 +13,7 @@ static bool is_cholesky(const struct lapack_call *call) {
 }
 
 struct solver solver_of(const struct lapack_call *call) {
-    struct matrix a = host_matrix(call->type, call->a, call->n, call->n, call->lda);
+    struct matrix a = host_a(call);
     bool inverts = !strchr(lapack_signatures[call->operation].letters, 'B');
     struct matrix b = host_matrix(call->type, call->b, call->n, call->nrhs, call->ldb);
     return (struct solver){call, a, inverts ? transposed(a) : b, inverts};
