@@ -217,7 +217,7 @@ static struct reference reference_of(const double *a, const double *b, int reals
 
 static bool is_right(enum expectation expectation, double c, const struct reference *r) {
     if (!isfinite(r->plain) && parts == 2)
-        return !isfinite(c); /* a complex alpha of 1 mixes the parts */
+        return !isfinite(c);
     if (!isfinite(r->plain))
         return isnan(r->plain) ? isnan(c) : c == r->plain;
     if (expectation == ROUNDED || expectation == EXACT)
@@ -233,9 +233,14 @@ static void check(const struct kind *kind, const struct example *e) {
     for (int64_t at = 0; at < entries; at += stride) {
         int64_t i = at / parts % e->m, j = at / parts / e->m;
         double c = ((const double *)e->c.data)[at];
-        struct reference r = reference_of((const double *)e->a.data + i * reals,
-                                          (const double *)e->b.data + j * reals, (int)reals,
-                                          (int)(at % parts), kind->expectation == ROUNDED);
+        const double *a = (const double *)e->a.data + i * reals;
+        const double *b = (const double *)e->b.data + j * reals;
+        int part = (int)(at % parts);
+        struct reference r = reference_of(a, b, (int)reals, part, kind->expectation == ROUNDED);
+
+        /* As in the reference BLAS, a complex alpha of 1 mixes the parts. */
+        if (parts == 2 && isnan(c) && !isfinite(reference_of(a, b, (int)reals, !part, false).plain))
+            continue;
         if (!is_right(kind->expectation, c, &r)) {
             printf("%s, %s: entry %ld, %ld is %a, not %La\n", e->routine, kind->name, i, j, c,
                    r.sum);

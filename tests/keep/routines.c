@@ -173,6 +173,15 @@ static void level2_free(const struct level2 *call) {
     stored_free(&call->y);
 }
 
+/* That takes longer if the matrix lies where the last one did. */
+static void compare_until_kept(const struct level2 *call) {
+    int calls = 0;
+    do {
+        CHECK(++calls <= MOST_CALLS_WITHOUT);
+        free(compare(call));
+    } while (!last_call_has(" kept"));
+}
+
 static void level2(void) {
     static const char *const stems[] = {"gemv", "symv", "trmv", "trsv"};
     struct random random = {1};
@@ -180,9 +189,7 @@ static void level2(void) {
         char type = "sdcz"[i / 4 % 4];
         struct level2 call =
             random_level2(&random, i % 4 == 1 && strchr("cz", type) ? "hemv" : stems[i % 4], type);
-        for (int calls = 0; calls < MOST_CALLS_WITHOUT && (calls == 0 || !last_call_has(" kept"));
-             calls++)
-            free(compare(&call));
+        compare_until_kept(&call);
         char *first = compare(&call), *second = compare(&call);
         CHECK(last_call_has(" kept") && memcmp(first, second, call.y.bytes) == 0);
         free(first);
@@ -195,9 +202,7 @@ static void overflow_is_the_cpus(void) {
     struct random random = {2};
     for (int i = 0; i < 4; i++) {
         struct level2 call = random_level2(&random, i % 2 ? "trmv" : "gemv", 'd');
-        for (int calls = 0; calls < 3; calls++)
-            free(compare(&call));
-        CHECK(last_call_has(" kept"));
+        compare_until_kept(&call);
         struct stored *in = i % 2 ? &call.y : &call.x;
         for (size_t at = 0; at < in->bytes; at += sizeof(double))
             element_store('d', in->data + at, 1.7e308);
