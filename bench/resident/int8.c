@@ -3,7 +3,7 @@
  */
 #include "resident.h"
 
-#define BATCH_SECONDS 0.15
+#define BATCH_SECONDS 0.05
 
 static struct matrix a, b, ours, theirs;
 

@@ -24,6 +24,8 @@ struct queue {
     CUfunction kernels[KERNEL_COUNT];
 };
 
+static int capability;
+
 struct workspace queue_workspace(const struct queue *queue) {
     return queue->workspace;
 }
@@ -33,7 +35,7 @@ void queue_submit(struct queue *queue, const struct step *step) {
     struct launch launch = step->launch;
     CUlaunchAttribute attribute;
     CUlaunchConfig config = launch_config(&launch, kernel_shape(launch.kernel, capacity.family->id),
-                                          queue->streams[step->stream], &attribute);
+                                          capability, queue->streams[step->stream], &attribute);
     CHECK(!cuLaunchKernelEx(&config, queue->kernels[launch.kernel], (void *[]){launch.args}, NULL));
     queue->submitted[step->stream]++;
 }
@@ -56,7 +58,7 @@ static void load_kernels(struct queue *queue, const void *image) {
         if (!shape || cuModuleGetFunction(&kernel, module, kernel_table[id].name))
             continue;
         CHECK(!cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                  shape->shared_bytes));
+                                  shared_bytes_on(capability, shape)));
         if (capacity.family == &hopper_family)
             CHECK(!cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
                                       1));
@@ -83,6 +85,7 @@ void open_gpu(void) {
         attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         .fp64_ratio = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
         .pci_folder = ""};
+    capability = facts.capability;
     static const enum family_id best[] = {[KERNELS_AUTO] = FAMILY_HOPPER,
                                           [KERNELS_PORTABLE] = FAMILY_TENSOR,
                                           [KERNELS_FMA] = FAMILY_PORTABLE,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "width.cuh"
-#include <ptx_band.cuh>
+#include <ptx_copy.cuh>
 
 namespace eigen {
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "groups.cuh"
-#include <ptx_band.cuh>
+#include <ptx_copy.cuh>
 
 namespace eigen {
 

@@ -16,6 +16,7 @@ enum {
     INT8_DEEPEST = 1 << 16, /* so that sums stay within 2^30 */
     INT8_TILE_ROWS = 2 * PACK_ROWS,
     INT8_TILE_COLS = PACK_ROWS,
+    INT8_STAGE_BYTES = (INT8_TILE_ROWS + INT8_TILE_COLS) * INT8_STEP,
     MEASURED_ROWS = 8, /* by one block */
 
     /* A patch is one warp's share of a tile. It is proved, or left to FP64, as a whole. */

@@ -67,11 +67,11 @@ DEVICE void prove(const int8_args &args) {
     Tile tile(args);
     int row = tile.patch_row(threadIdx.x / 32), col = tile.patch_col(threadIdx.x / 32);
     bool is_wanted = is_written(args.product, row, col);
-    Int8Math::Sums sums;
-    multiply_plane(args, tile, MAGNITUDE_PLANE, is_wanted, sums);
     uint8_t outcome = PATCH_NOT_WANTED;
-    if (is_wanted)
-        outcome = all_are_proved(args, row, col, sums) ? PATCH_PROVED : PATCH_UNPROVED;
+    multiply_planes(
+        args, tile, MAGNITUDE_PLANE, 1, is_wanted, [&](int, const Int8Math::Sums &sums) {
+            outcome = all_are_proved(args, row, col, sums) ? PATCH_PROVED : PATCH_UNPROVED;
+        });
     if (threadIdx.x % 32 == 0)
         outcome_at(args, row, col) = outcome;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "iterator.cuh"
+#include <ptx_copy.cuh>
 
 template <typename Math>
 struct GlobalStream {
@@ -21,5 +22,13 @@ struct GlobalStream {
 
     DEVICE void commit(Packed *stage) {
         iterator_store(TileIterator<Packed>{stage + threadIdx.x * kVector, kStride}, fetched);
+    }
+
+    // In place of both, without the registers.
+    DEVICE void start_copy_to(Packed *stage) {
+#pragma unroll
+        for (int at = 0; at < kStepElements; at += kStride)
+            start_copy(stage + threadIdx.x * kVector + at, source.pointer + at);
+        source.advance();
     }
 };

@@ -47,7 +47,8 @@ const struct launch_shape *context_shape(enum kernel kernel) {
 CUresult context_launch(struct launch *launch, CUstream stream) {
     const struct launch_shape *shape = context_shape(launch->kernel);
     CUlaunchAttribute attribute;
-    CUlaunchConfig config = launch_config(launch, shape, stream, &attribute);
+    CUlaunchConfig config =
+        launch_config(launch, shape, greeting.gpu.capability, stream, &attribute);
     return driver.cuLaunchKernelEx(&config, functions[launch->kernel], (void *[]){launch->args},
                                    NULL);
 }
@@ -67,7 +68,7 @@ static CUresult load_kernels(void) {
         if (shape->shared_bytes)
             TRY(driver.cuFuncSetAttribute(functions[kernel],
                                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                          shape->shared_bytes));
+                                          shared_bytes_on(greeting.gpu.capability, shape)));
         if (shape->blocks == BLOCKS_IN_CLUSTER)
             TRY(driver.cuFuncSetAttribute(functions[kernel],
                                           CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));

@@ -8,8 +8,8 @@
 
 /* The result points to `attribute`, which this fills in. */
 static inline CUlaunchConfig launch_config(const struct launch *launch,
-                                           const struct launch_shape *shape, CUstream stream,
-                                           CUlaunchAttribute *attribute) {
+                                           const struct launch_shape *shape, int capability,
+                                           CUstream stream, CUlaunchAttribute *attribute) {
     if (shape->blocks == BLOCKS_IN_CLUSTER)
         *attribute = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                                          .value.clusterDim = {launch->grid[0], 1, 1}};
@@ -24,7 +24,7 @@ static inline CUlaunchConfig launch_config(const struct launch *launch,
                             .blockDimX = (unsigned)shape->threads,
                             .blockDimY = 1,
                             .blockDimZ = 1,
-                            .sharedMemBytes = (unsigned)shape->shared_bytes,
+                            .sharedMemBytes = (unsigned)shared_bytes_on(capability, shape),
                             .hStream = stream,
                             .attrs = attribute,
                             .numAttrs = shape->blocks != BLOCKS_APART || shape->early};

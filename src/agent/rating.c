@@ -10,9 +10,6 @@ enum { FULL_RATE = 2, SLOW_RATE = 64, LEAST_READ_RATE_GB = 4 /* for each multipr
 /* Of a multiprocessor in a cycle, on every GPU that gains by them. An A100 or H100 does more. */
 enum { INT8_OPERATIONS = 2048 };
 
-/* The int8 family has not run on any GPU yet, so only GPUBLAS_TEST_KERNELS selects it. */
-#define INT8_BY_DEFAULT false
-
 /* These export models are an H100 with nearly all of its FP64 turned off. */
 static bool is_export_hopper(const char *name) {
     return strstr(name, "H800") || (strstr(name, "H20") && !strstr(name, "H200"));
@@ -26,8 +23,9 @@ static int fp64_ratio(const struct gpu_facts *facts) {
     return (int)max64(facts->fp64_ratio, slow ? SLOW_RATE : 1);
 }
 
-/* Turing's smallest chips have no tensor cores, and the B300 has little INT8. */
-bool gains_by_int8(const struct gpu_facts *facts) {
+/* Its FP64 must be slow and its INT8 fast. Turing's smallest chips have no tensor cores, and the
+ * B300 has little INT8. */
+static bool gains_by_int8(const struct gpu_facts *facts) {
     int capability = facts->capability;
     bool has_fast_int8 = capability == 75
                              ? strstr(facts->name, "RTX") || strcmp(facts->name, "Tesla T4") == 0
@@ -39,7 +37,7 @@ bool gains_by_int8(const struct gpu_facts *facts) {
  * no faster than its ordinary units. */
 static enum family_id best_family(const struct gpu_facts *facts, int ratio) {
     int capability = facts->capability;
-    if (INT8_BY_DEFAULT && gains_by_int8(facts))
+    if (gains_by_int8(facts))
         return FAMILY_INT8;
     if (ratio > FULL_RATE || capability < 80)
         return FAMILY_PORTABLE;

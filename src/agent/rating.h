@@ -13,9 +13,6 @@ struct gpu_facts {
     const char *pci_folder; /* the device's, in sysfs */
 };
 
-/* Whether its FP64 is slow and its INT8 fast. */
-bool gains_by_int8(const struct gpu_facts *facts);
-
 /* `best` is the best family that it may be given. Any GPU is given FAMILY_INT8 if that is named. */
 struct gpu_speed rate_gpu(const struct gpu_facts *facts, enum family_id best);
 

@@ -5,6 +5,7 @@
 /* clang-format off */
 #define APART(threads, shared_bytes) {threads, shared_bytes, BLOCKS_APART}
 #define EARLY(threads, shared_bytes) {threads, shared_bytes, BLOCKS_APART, .early = true}
+#define STAGED(threads, bytes) {threads, 2 * (bytes), BLOCKS_APART, .third_stage_bytes = (bytes)}
 #define IN_CLUSTER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_IN_CLUSTER}
 #define TOGETHER(threads, shared_bytes) {threads, shared_bytes, BLOCKS_TOGETHER}
 #define TENSOR_APART(threads, shared_bytes) {threads, shared_bytes, BLOCKS_APART, true}

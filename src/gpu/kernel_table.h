@@ -69,7 +69,12 @@ struct launch_shape {
     enum blocks blocks;
     bool needs_fp64_tensor;
     bool early; /* EARLY is APART, for a kernel that may start before the one ahead has ended */
+    int third_stage_bytes; /* STAGED is APART with two stages, and a third where there is room */
 };
+
+static inline int shared_bytes_on(int capability, const struct launch_shape *shape) {
+    return shape->shared_bytes + (capability >= 80 ? shape->third_stage_bytes : 0);
+}
 
 struct kernel_row {
     char name[32];

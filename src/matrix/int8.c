@@ -66,6 +66,15 @@ static void convert(const struct multiply_request *request, const struct int8_me
     emit(launcher, KERNEL_int8_convert, tiles, round_up(args.depth, INT8_STEP) / PACK_DEPTH, &args);
 }
 
+/* A block that takes several moduli starts only once. This is the fewest rows of blocks that leave
+ * no more of the GPU idle than one for each modulus does. */
+static int64_t residue_rows(const struct gpu_capacity *capacity, int64_t tiles) {
+    int64_t rows = 1, sms = capacity->multiprocessors;
+    while (ceil_div(tiles * rows, sms) * (MODULI / rows) > ceil_div(tiles * MODULI, sms))
+        rows *= 2;
+    return rows;
+}
+
 bool int8_multiply(const struct gpu_capacity *capacity, const struct multiply_request *request,
                    const struct int8_memory *memory, struct launcher launcher) {
     enum element_type type = request->type;
@@ -90,7 +99,8 @@ bool int8_multiply(const struct gpu_capacity *capacity, const struct multiply_re
     emit(launcher, KERNEL_int8_prove, rest.end, 1, &args);
     while (next_piece(&rest, each, false, &tiles)) {
         args.first_tile = (int32_t)tiles.begin;
-        emit(launcher, KERNEL_int8_residues, length(tiles), MODULI, &args);
+        emit(launcher, KERNEL_int8_residues, length(tiles), residue_rows(capacity, length(tiles)),
+             &args);
         emit(launcher, KERNEL_int8_rebuild, length(tiles), TILE_PATCHES, &args);
     }
     emit(launcher, request->updates ? KERNEL_update_unproved : KERNEL_multiply_unproved,

@@ -179,15 +179,15 @@ static void ratings(void) {
         [RTX_4090] = 660.6e12, [H20] = 296e12, [RTX_PRO_6000] = 1007.6e12};
     for (enum machine_id id = 0; id < MACHINE_COUNT; id++) {
         struct gpu_speed gpu = speed_with(id, FAMILY_INT8);
-        CHECK(gpu.family == &int8_family && speed_of(&machines[id]).family != &int8_family);
-        CHECK(gains_by_int8(&machines[id].facts) == (peaks[id] > 0));
+        CHECK(gpu.family == &int8_family);
+        CHECK((speed_of(&machines[id]).family == &int8_family) == (peaks[id] > 0));
         CHECK(peaks[id] == 0 || fabs(gpu.int8_peak / peaks[id] - 1) < 0.07);
     }
     struct gpu_facts facts = machines[T4].facts;
     facts.name = "NVIDIA GeForce GTX 1660";
-    CHECK(!gains_by_int8(&facts));
+    CHECK(rate_gpu(&facts, FAMILY_HOPPER).family == &portable_family);
     facts.name = "NVIDIA T400";
-    CHECK(!gains_by_int8(&facts));
+    CHECK(rate_gpu(&facts, FAMILY_HOPPER).family == &portable_family);
 }
 
 enum input { ORDINARY, GRADED_DEPTH, IDENTITY, INDICATORS, WITH_NANS };

@@ -36,8 +36,9 @@ int resident_blocks(int capability, const struct kernel_needs *needs,
         return 0;
     int64_t warps = ceil_div(shape->threads, WARP);
     int64_t warp_registers = round_up((int64_t)needs->registers * WARP, REGISTER_UNIT);
-    int64_t bytes = round_up(needs->static_bytes + shape->shared_bytes + limits->reserved_bytes,
-                             capability < 80 ? 256 : 128);
+    int64_t bytes =
+        round_up(needs->static_bytes + shared_bytes_on(capability, shape) + limits->reserved_bytes,
+                 capability < 80 ? 256 : 128);
     int64_t by_registers = PARTITION_REGISTERS / warp_registers * PARTITIONS / warps;
     int64_t by_memory = limits->shared_kib * KIB / max64(bytes, 1);
     return (int)min64(min64(limits->blocks, limits->threads / WARP / warps),

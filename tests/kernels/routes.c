@@ -19,7 +19,7 @@ static void ratings_follow_datasheets(void) {
         CHECK(is_within(multiply_rate(&gpu, TYPE_D), 0.4, machine->peak[1]));
         CHECK((multiply_rate(&gpu, TYPE_SB) > machine->peak[0]) == (machine != &machines[T4]));
         CHECK(is_within(gpu.link, 0.4, machine->link));
-        CHECK((gpu.family == &portable_family) == (machine->peak[1] < machine->peak[0] / 4));
+        CHECK(!has_fp64_tensor(gpu.family->id) == (machine->peak[1] < machine->peak[0] / 4));
     }
     CHECK(is_within(speed_of(&machines[T4]).memory_rate, 0.99, 321e9));
     CHECK(is_within(speed_of(&machines[A100]).memory_rate, 0.99, 1556e9));
@@ -36,7 +36,7 @@ static void ratings_survive_the_driver(void) {
     CHECK(rate_gpu(&facts, FAMILY_TENSOR).family == &tensor_family);
     CHECK(rate_gpu(&facts, FAMILY_PORTABLE).family == &portable_family);
     facts.name = "NVIDIA H800";
-    CHECK(rate_gpu(&facts, FAMILY_HOPPER).family == &portable_family);
+    CHECK(rate_gpu(&facts, FAMILY_HOPPER).family == &int8_family);
 
     struct gpu_speed silent =
         rate_gpu(&(struct gpu_facts){"", 130, .pci_folder = ""}, FAMILY_HOPPER);
@@ -107,9 +107,11 @@ static void model(struct task *task, void *context) {
 
 /* With no `link`, the GPU has its own. */
 static struct race race_of(struct sized_call call, const struct machine *machine, int cores,
-                           double link) {
+                           double link, bool without_int8) {
     struct race race = {host_of(cores), speed_of(machine), machine->memory_gib * 1024 * MIB};
     race.gpu.link = link > 0 ? link : race.gpu.link;
+    if (without_int8 && race.gpu.family == &int8_family)
+        race.gpu.family = &portable_family;
     visit_task(call, model, &race);
     return race;
 }
@@ -124,10 +126,13 @@ static int faults;
 
 static void check_floor(const struct machine *machine, struct sized_call call) {
     double bytes = (double)(call.m * call.n * type_sizes[call.type].input) / 2;
-    double floor =
-        larger(call_flops(call) / machine->peak[type_precision(call.type) == PRECISION_DOUBLE],
-               bytes / machine->link);
-    double seconds = race_of(call, machine, 16, 0).gpu_seconds;
+    bool is_double = type_precision(call.type) == PRECISION_DOUBLE;
+    struct gpu_speed gpu = speed_of(machine);
+    double peak = is_double && gpu.family == &int8_family
+                      ? larger(gpu.int8_peak / PLANES, machine->peak[1])
+                      : machine->peak[is_double];
+    double floor = larger(call_flops(call) / peak, bytes / machine->link);
+    double seconds = race_of(call, machine, 16, 0, false).gpu_seconds;
     if (!(seconds >= floor))
         faults += printf("%s on %s: %g s by the model, but at least %g\n", call_name(call),
                          machine->facts.name, seconds, floor);
@@ -151,11 +156,13 @@ struct ruling {
     int cores;
     const char *sides; /* C or G for the T4, A100, L40S, RTX 4090 and B200; ? where it is close */
     double link;
+    bool without_int8;
 };
 
 static void check_ruling(const struct ruling *ruling, struct sized_call call) {
     for (enum machine_id id = T4; id <= B200; id++) {
-        struct race race = race_of(call, &machines[id], ruling->cores, ruling->link);
+        struct race race =
+            race_of(call, &machines[id], ruling->cores, ruling->link, ruling->without_int8);
         char side = race.gpu_seconds < race.cpu_seconds ? 'G' : 'C';
         if (ruling->sides[id] != '?' && ruling->sides[id] != side)
             faults += printf("%s goes to the wrong side: %g s on %d cores, and %g s on %s with a "
@@ -182,11 +189,16 @@ static void calls_go_where_they_plainly_belong(void) {
         {by_flops, "sc", 16384, 16384, 16, "?GGGG"},
 
         /* In FP64 they peak at 1.3, like an L40S or an RTX 4090. A T4 has a fifth of that. */
-        {by_flops, "dz", 16384, 16384, 16, "CG??G"},
+        {by_flops, "dz", 16384, 16384, 16, "CG??G", .without_int8 = true},
 
         /* 64 cores have four times those two's FP64, and 2 cores an eighth. */
-        {by_flops, "dz", 16384, 16384, 64, "C?CCG"},
+        {by_flops, "dz", 16384, 16384, 64, "C?CCG", .without_int8 = true},
         {by_flops, "dz", 16384, 16384, 2, "?GGGG"},
+
+        /* On INT8, a T4's FP64 products peak at 7.6 TFLOP/s, and those two's at about 40. */
+        {updates, "dz", 16384, 16384, 16, "GGGGG"},
+        {updates, "dz", 16384, 16384, 64, "??GGG"},
+        {by_flops, "dz", 16384, 16384, 16, "?GGGG"},
 
         /* A reduction is bound by memory, which on all but the T4 is over four times the host's. */
         {spectra, "sc", 8192, 0, 8, "?GGGG"},
@@ -198,7 +210,7 @@ static void calls_go_where_they_plainly_belong(void) {
 
         /* Four lanes still leave a large product well ahead. */
         {updates, "s", 16384, 16384, 16, "?GGGG", 3.2e9},
-        {updates, "d", 16384, 16384, 16, "CG??G", 3.2e9},
+        {updates, "d", 16384, 16384, 16, "CG??G", 3.2e9, true},
     };
     static const char letters[] = "sdcz";
     for (const struct ruling *ruling = rulings; ruling < rulings + COUNT(rulings); ruling++)

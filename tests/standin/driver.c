@@ -212,7 +212,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) { CALL(false, require(retain
 CUresult cuCtxSetCurrent(CUcontext context) { current = context; return CUDA_SUCCESS; }
 CUresult cuModuleLoadData(CUmodule *module, const void *image) { CALL(true, *module = (CUmodule)image); }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { CALL(true, result = find_kernel(function, name)); }
-CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { CALL(true, require(value <= 64 << 10, "more shared memory than Turing has")); }
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { CALL(true, require(value <= (setting("STANDIN_CAPABILITY", 75) < 80 ? 64 : 99) << 10, "more shared memory than the GPU has")); }
 CUresult cuEventCreate(CUevent *event, unsigned flags) { CALL(true, state->objects++; *event = (CUevent)event_create()); }
 CUresult cuEventDestroy(CUevent event) { CALL(true, state->objects--; event_destroy((void *)event)); }
 CUresult cuEventRecord(CUevent event, CUstream stream) { CALL(true, stream_record((void *)stream, (void *)event)); }

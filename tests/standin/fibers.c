@@ -7,7 +7,7 @@
 #include "internal.h"
 
 enum { WARP = 32, MOST_THREADS = 1024, MOST_RESIDENT = 1024, SAVED_WORDS = 7 };
-enum { STACK_WORDS = 8192 + 8 * 5, MOST_SHARED_BYTES = 64 * 1024, INTERLEAVED = 3 };
+enum { STACK_WORDS = 8192 + 8 * 5, MOST_SHARED_BYTES = 99 * 1024, INTERLEAVED = 3 };
 
 struct index3 threadIdx, blockIdx, blockDim, gridDim;
 

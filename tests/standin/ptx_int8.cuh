@@ -1,9 +1,7 @@
 // Stands in for kernels/ptx_int8.cuh, following the PTX manual's fragment layouts.
 #pragma once
 
-#include <stdlib.h>
-
-#include "parts/fragment.cuh"
+#include "ptx_copy.cuh"
 
 // Lane 4g + t has 4 bytes of depth from 4t on in each register. A's registers hold rows g, g + 8,
 // and then both again 16 deeper. B's hold column g, and again 16 deeper. The sums are those of
@@ -41,8 +39,6 @@ __attribute__((noinline)) void mma_bytes(int *sums, const uint32_t *a, const uin
 inline void mma_8x8x16(int *sums, uint32_t a, uint32_t b) {
     mma_bytes<8, 16>(sums, &a, &b);
 }
-
-static const bool is_ampere = strtol(getenv("STANDIN_CAPABILITY") ?: "0", nullptr, 10) >= 80;
 
 inline bool try_mma_16x8x32(int *sums, const uint32_t *a, const uint32_t *b) {
     if (is_ampere)
