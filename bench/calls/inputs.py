@@ -1,12 +1,14 @@
 """Eigenproblems and the SVD on ordinary and on hard input, beside OpenBLAS."""
 
-from collections.abc import Callable
+import ctypes
+from collections.abc import Callable, Iterator
 
 from bench.calls.routines import time_library
 from bench.harness import Array, argument_parser, np
-from bench.libraries import load_openblas_and_gpublas, load_scipy_openblas
+from bench.libraries import load_openblas_and_gpublas
 from bench.output import print_header, print_row
-from bench.problems.case import Case
+from bench.problems.case import Case, Problem
+from bench.problems.schur import DRIVERS, SchurProblem
 from bench.problems.spectral import SpectralProblem
 
 
@@ -58,28 +60,69 @@ INPUTS: dict[str, Callable[[Array], Array]] = {
     "graded-300": lambda noise: covariance(noise, 150),
     "identity": lambda noise: np.eye(*noise.shape),
 }
-DEFAULT_CASES = ["dsyevd:4096,4096N", "dsyevr", "dgesdd:4096,4096N"]
+
+
+def toeplitz(noise: Array) -> Array:
+    k = np.arange(len(noise))
+    return np.asarray(noise[:, :2].ravel("F")[k[:, None] - k])
+
+
+def few_eigenvalues(noise: Array) -> Array:
+    """Four of them, with vectors that are not orthogonal."""
+    n = len(noise)
+    vectors = np.eye(n) + noise / (4 * n**0.5)
+    return np.asarray(vectors * (1 + np.arange(n) % 4) @ np.linalg.inv(vectors))
+
+
+NONSYMMETRIC_INPUTS: dict[str, Callable[[Array], Array]] = {
+    "random": lambda noise: noise,
+    "toeplitz": toeplitz,
+    "markov": lambda noise: abs(noise) / abs(noise).sum(0),
+    "nearly-symmetric": lambda noise: noise + (1 - 1e-6) * noise.T,
+    "few-eigenvalues": few_eigenvalues,
+    "cyclic": lambda noise: np.roll(np.eye(len(noise)), 1, 0),
+    "low-rank": INPUTS["low-rank"],
+    "ones": np.ones_like,
+    "badly-scaled": lambda noise: covariance(noise, 0) * np.logspace(0, 6, len(noise)),
+    "triangular": np.triu,
+}
+DEFAULT_CASES = ["dsyevd:4096,4096N", "dsyevr", "dgesdd:4096,4096N", "dgeev:2048"]
+
+
+def problems_of(
+    case: Case, library: ctypes.CDLL, names: list[str]
+) -> Iterator[tuple[str, Problem]]:
+    """One problem, which takes each of the inputs in turn."""
+    is_general = case.operation in DRIVERS
+    problem = (SchurProblem if is_general else SpectralProblem)(case, library)
+    a = problem.matrix if isinstance(problem, SchurProblem) else problem.given_a
+    noise = a.copy()
+    for name, make in (NONSYMMETRIC_INPUTS if is_general else INPUTS).items():
+        if names and name not in names:
+            continue
+        a[:] = make(noise)
+        if isinstance(problem, SchurProblem):
+            problem.given[0][:] = a
+        else:
+            a[problem.diagonal] = a[problem.diagonal].real
+        yield name, problem
+    a[:] = noise
+    problem.close()
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("cases", nargs="*", help=Case.parse.__doc__)
-    parser.add_argument("--inputs", default=",".join(INPUTS))
-    parser.add_argument("--openblas", action="store_true", help="time SciPy's too")
+    known = list(INPUTS | NONSYMMETRIC_INPUTS)
+    parser.add_argument("--inputs", nargs="+", choices=known, default=[], help="only these")
+    parser.add_argument("--openblas", action="store_true", help="time the one that we forward to")
     arguments = parser.parse_args()
 
-    libraries = {"gpublas": load_openblas_and_gpublas(arguments.library)[1]}
-    if arguments.openblas:
-        libraries["OpenBLAS"] = load_scipy_openblas()
+    openblas, gpublas = load_openblas_and_gpublas(arguments.library)
+    libraries = {"gpublas": gpublas} | ({"OpenBLAS": openblas} if arguments.openblas else {})
 
     print_header("Routine", "n", "", "Input", *(f"{who} ms" for who in libraries))
     for case in (case for text in arguments.cases or DEFAULT_CASES for case in Case.parse(text)):
-        problem = SpectralProblem(case, libraries["gpublas"])
-        noise = problem.given_a.copy()
-        for name in arguments.inputs.split(","):
-            problem.given_a[:] = INPUTS[name](noise)
-            problem.given_a[problem.diagonal] = problem.given_a[problem.diagonal].real
+        for name, problem in problems_of(case, gpublas, arguments.inputs):
             times = [time_library(problem, who, library) for who, library in libraries.items()]
             print_row(case.routine, case.n, case.notes, name, *times)
-        problem.given_a[:] = noise
-        problem.close()

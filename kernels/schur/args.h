@@ -12,10 +12,12 @@ enum {
     HESSENBERG_SHARED_BYTES = 60 * 1024,
 
     MOST_WINDOW = 96,  /* the order of a diagonal block that is worked on in shared memory */
-    CHAIN_BULGES = 16, /* a warp chases each */
+    CHAIN_BULGES = 15, /* with more, a thread would have too few registers */
+    CHAIN_THREADS = 32 * (CHAIN_BULGES + 5), /* bulges.cuh shares them out */
     MOST_CHAINS = 3,
     WINDOW_STRIP = 32, /* rows or columns outside a window that one block updates */
-    WINDOW_RUN = 12,   /* results of one thread there */
+    WINDOW_RUN = 6,    /* results of one thread in each of its lines */
+    STRIP_THREADS = 128,
 
     SYLVESTER_TILE = 31, /* one more, where that would cut a 2 x 2 block */
     SCHUR_THREADS = 256,
@@ -26,11 +28,13 @@ enum {
 #define HOPPER_WINDOW(size) ((size) == 16 ? 80 : MOST_WINDOW)
 
 /* A window's unitary matrix is kept by rows, with this pitch. */
-#define WINDOW_PITCH(order) (((order) + WINDOW_RUN - 1) / WINDOW_RUN * WINDOW_RUN)
+#define WINDOW_PITCH(order) (((order) + 2 * WINDOW_RUN - 1) / (2 * WINDOW_RUN) * 2 * WINDOW_RUN)
 
-/* With a spare column, since a reflector of order 2 may read a third element that it ignores. */
-#define WINDOW_BYTES(order, size) ((2 * (order) + 1) * ((order) + 1) * (size))
-#define STRIP_BYTES(order, size) ((WINDOW_PITCH(order) + WINDOW_STRIP + 1) * (order) * (size))
+/* Two sets of reflectors, and H and U with a spare row and column each. `order` is even. */
+#define WINDOW_BYTES(order, size)                                                                  \
+    ((2 * CHAIN_BULGES * 3 + 2 * ((order) + 1) * ((order) + 1)) * (size))
+#define STRIP_PITCH(size) (WINDOW_STRIP + 16 / (size))
+#define STRIP_BYTES(order, size) ((WINDOW_PITCH(order) + STRIP_PITCH(size)) * (order) * (size))
 #define SYLVESTER_BYTES(size) (3 * 32 * 33 * (size) + 1024)
 
 /* Reduces `count` columns from `first` on, in the rows after `first` and before `end`. The rest of

@@ -9,19 +9,24 @@ namespace schur {
 // Element k of line i is at k * along + i * across. U^H * X is the adjoint of X^H * U.
 template <typename T>
 struct Strip {
+    static constexpr int kWarps = STRIP_THREADS / 32, kPitch = STRIP_PITCH(sizeof(T));
+    static constexpr int kEach = MOST_WINDOW * WINDOW_STRIP / STRIP_THREADS;
+
     T *data;
     int64_t along, across;
     int lines;
     bool from_left;
 
+    // Visits this thread's elements, with their numbers and their places in shared memory.
     template <typename Visit>
     DEVICE void for_each(int order, Visit visit) const {
-#pragma unroll 4
-        for (int e = threadIdx.x; e < order * WINDOW_STRIP; e += SCHUR_THREADS) {
-            int k = from_left ? e % order : e / WINDOW_STRIP;
-            int line = from_left ? e / order : e % WINDOW_STRIP;
-            if (line < lines)
-                visit(data[k * along + line * across], k * (WINDOW_STRIP + 1) + line);
+        constexpr int kParts = MOST_WINDOW / 32;
+#pragma unroll
+        for (int i = 0; i < kEach; i++) {
+            int k = from_left ? lane_index() + i % kParts * 32 : warp_index() + i * kWarps;
+            int line = from_left ? warp_index() + i / kParts * kWarps : lane_index();
+            if (k < order && line < lines)
+                visit(i, data[k * along + line * across], k * kPitch + line);
         }
     }
 
@@ -45,41 +50,77 @@ DEVICE Strip<T> find_strip(const outside_args &args, const Window<T> &w) {
     return {&Columns<T>(args.z, ld)(at, w.first), ld, 1, args.z_end - at};
 }
 
+// A thread has a run of results in each of four lines. Neighbouring lanes share their lines or
+// their run, which halves the time of a wide load from shared memory.
+template <typename T>
+struct StripPart {
+    static constexpr int kLines = 4, kVector = kVectorBytes / sizeof(T);
+    static constexpr int kVectors = kLines / kVector, kPitch = Strip<T>::kPitch;
+    using Vector = Fragment<T, kVector>;
+    using Pair = Fragment<T, 2>;
+
+    int line = lane_index() / 2 % 8 * kVector;
+    int first = (warp_index() * 4 + lane_index() / 16 * 2 + lane_index() % 2) * WINDOW_RUN;
+    Vector sums[WINDOW_RUN][kVectors]{};
+
+    DEVICE Vector &vector(T *x, int k, int i) const {
+        return *reinterpret_cast<Vector *>(x + k * kPitch + line + i * 8 * kVector);
+    }
+
+    DEVICE void multiply(T *x, const T *u, int order) {
+        int pitch = WINDOW_PITCH(order);
+#pragma unroll 4
+        for (int k = 0; k < order; k++) {
+            Vector own[kVectors];
+            Pair row[WINDOW_RUN / 2];
+#pragma unroll
+            for (int i = 0; i < kVectors; i++)
+                own[i] = vector(x, k, i);
+#pragma unroll
+            for (int j = 0; j < WINDOW_RUN / 2; j++)
+                row[j] = reinterpret_cast<const Pair *>(u + k * pitch + first)[j];
+#pragma unroll
+            for (int n = 0; n < WINDOW_RUN * kLines; n++) {
+                int j = n / kLines, i = n % kLines;
+                T &sum = sums[j][i / kVector][i % kVector];
+                sum = plus_product(sum, own[i / kVector][i % kVector], row[j / 2][j % 2]);
+            }
+        }
+    }
+
+    DEVICE void store(T *x, int order) const {
+#pragma unroll
+        for (int n = 0; n < WINDOW_RUN * kVectors; n++)
+            if (first + n / kVectors < order)
+                vector(x, first + n / kVectors, n % kVectors) = sums[n / kVectors][n % kVectors];
+    }
+};
+
 template <typename T>
 DEVICE void update_outside(const outside_args &args) {
-    using Run = Fragment<T, WINDOW_RUN>;
-    using Vector = Fragment<T, kVectorBytes / sizeof(T)>;
-    Window<T> w(args.at, blockIdx.y);
+    Window<T> w(args.at, blockIdx.y, &dynamic_shared<T>());
     Strip<T> strip = find_strip(args, w);
     if (strip.lines <= 0)
         return;
-    int pitch = WINDOW_PITCH(w.order), first = warp_index() * WINDOW_RUN;
-    T *u = w.data, *x = u + w.order * pitch;
+    constexpr int kVector = StripPart<T>::kVector;
+    int u_elements = w.order * WINDOW_PITCH(w.order);
+    T *u = w.data, *x = u + u_elements, fetched[Strip<T>::kEach];
+    strip.for_each(w.order, [&](int i, T &element, int) { fetched[i] = element; });
 #pragma unroll 6
-    for (int i = threadIdx.x; i < w.order * pitch / Vector::kSize; i += SCHUR_THREADS)
-        reinterpret_cast<Vector *>(u)[i] = reinterpret_cast<const Vector *>(w.unitary)[i];
-    strip.for_each(w.order, [&](T &element, int place) { x[place] = strip.oriented(element); });
+    for (int i = threadIdx.x * kVector; i < u_elements; i += STRIP_THREADS * kVector)
+        start_copy(u + i, w.unitary + i);
+    strip.for_each(w.order, [&](int i, T &, int place) { x[place] = strip.oriented(fetched[i]); });
+    finish_copies();
     __syncthreads();
 
-    Run sums;
-    sums.clear();
-    if (first < w.order && lane_index() < strip.lines) {
-#pragma unroll 2
-        for (int k = 0; k < w.order; k++) {
-            T own = x[k * (WINDOW_STRIP + 1) + lane_index()];
-            Run row = *reinterpret_cast<const Run *>(u + k * pitch + first);
-#pragma unroll
-            for (int j = 0; j < WINDOW_RUN; j++)
-                sums[j] = plus_product(sums[j], own, row[j]);
-        }
-    }
+    StripPart<T> part;
+    if (part.first < w.order)
+        part.multiply(x, u, w.order);
     __syncthreads();
-#pragma unroll
-    for (int j = 0; j < WINDOW_RUN; j++)
-        if (first + j < w.order)
-            x[(first + j) * (WINDOW_STRIP + 1) + lane_index()] = sums[j];
+    part.store(x, w.order);
     __syncthreads();
-    strip.for_each(w.order, [&](T &element, int place) { element = strip.oriented(x[place]); });
+    strip.for_each(w.order,
+                   [&](int, T &element, int place) { element = strip.oriented(x[place]); });
 }
 
 } // namespace schur

@@ -9,9 +9,9 @@
 #define SCHUR_KERNELS(type, T)                                                                     \
     DEFINE_KERNEL(hessenberg_panel_##type, hessenberg_args, HESSENBERG_THREADS, 1,                 \
                   schur::HessenbergPanel<T>{args}.reduce())                                        \
-    DEFINE_KERNEL(schur_bulges_##type, bulges_args, 32 * CHAIN_BULGES, 1,                          \
-                  schur::chase_bulges<T>(args))                                                    \
-    DEFINE_KERNEL(schur_outside_##type, outside_args, SCHUR_THREADS, 1,                            \
+    DEFINE_KERNEL(schur_bulges_##type, bulges_args, CHAIN_THREADS, 1,                              \
+                  schur::Chain<T>{args}.chase())                                                   \
+    DEFINE_KERNEL(schur_outside_##type, outside_args, STRIP_THREADS, 1,                            \
                   schur::update_outside<T>(args))                                                  \
     DEFINE_KERNEL(sylvester_##type, sylvester_args, SCHUR_THREADS, 2,                              \
                   schur::SylvesterTile<T>{args}.advance())                                         \

@@ -4,6 +4,7 @@
 
 #include "elements.cuh"
 #include "lapack/qr_reflector.cuh"
+#include <ptx_copy.cuh>
 
 namespace schur {
 
@@ -12,12 +13,13 @@ struct Three {
     T x0, x1, x2;
 };
 
-// I - tau * v * v^H, for v = (1, v1, v2).
+// I - tau * v * v^H, for v = (1, v1, v2). One of order 2 has v2 = 0.
 template <typename T>
 struct Reflector {
-    T tau, v1, v2, beta;
+    T tau, v1, v2;
 
-    static DEVICE Reflector of(Three<T> x) {
+    // x becomes its image.
+    static DEVICE Reflector reducing(Three<T> &x) {
         using Long = QrReflector<T>;
         Real<T> squares = squared(x.x1) + squared(x.x2);
         auto for_each = [&](auto visit) {
@@ -27,7 +29,9 @@ struct Reflector {
         Long h = Long::is_moderate(x.x0, squares)
                      ? Long::of(x.x0, squares)
                      : Long::careful(x.x0, for_each, [](Real<T> sum) { return sum; });
-        return {h.tau, x.x1 * h.to_v, x.x2 * h.to_v, h.beta};
+        Reflector result{h.tau, x.x1 * h.to_v, x.x2 * h.to_v};
+        x = {h.beta};
+        return result;
     }
 
     DEVICE void times_row(T &x0, T &x1, T &x2) const {
@@ -39,15 +43,27 @@ struct Reflector {
 
     // Its `times_row` applies this one's adjoint to a column.
     DEVICE Reflector conjugate() const { return {bar(tau), bar(v1), bar(v2)}; }
+};
 
-    // For a reflector of order 2, v2 is zero and the third element is not touched.
-    DEVICE void apply(T *x, int step, int order) const {
-        T x0 = x[0], x1 = x[step], x2 = load_if(order == 3, x[2 * step]);
-        times_row(x0, x1, x2);
-        x[0] = x0;
-        x[step] = x1;
-        if (order == 3)
-            x[2 * step] = x2;
+// Three elements in shared memory, which are `step` apart.
+template <typename T>
+struct Line {
+    T *data;
+    int step;
+
+    DEVICE Three<T> load() const { return {data[0], data[step], data[2 * step]}; }
+    DEVICE Three<T> load_if(bool wanted) const { return wanted ? load() : Three<T>{}; }
+
+    DEVICE void store(Three<T> x) const {
+        data[0] = x.x0;
+        data[step] = x.x1;
+        data[2 * step] = x.x2;
+    }
+
+    DEVICE void store_if(bool wanted, Three<T> x) const {
+        store_shared_if(wanted, data, x.x0);
+        store_shared_if(wanted, data + step, x.x1);
+        store_shared_if(wanted, data + 2 * step, x.x2);
     }
 };
 
@@ -56,26 +72,38 @@ struct Shifts {
     Complex<R> first, second;
 };
 
+// A row and a column of zeros after H and U let a reflector of order 2 pass for one of order 3.
 template <typename T>
 struct Window {
     int first, order, ld;
     Columns<T> whole;
     T *unitary; // in device memory
-    T *data = &dynamic_shared<T>();
+    T *data;
 
-    DEVICE Window(const windows &at, int index)
-        : first(at.first[index]), order(at.order[index]), ld(order | 1), whole(at.h, at.ld),
-          unitary(reinterpret_cast<T *>(at.u) + index * MOST_WINDOW * MOST_WINDOW) {}
+    DEVICE Window(const windows &at, int index, T *shared)
+        : first(at.first[index]), order(at.order[index]), ld((order + 1) | 1), whole(at.h, at.ld),
+          unitary(reinterpret_cast<T *>(at.u) + index * MOST_WINDOW * MOST_WINDOW), data(shared) {}
 
     DEVICE T &operator()(int row, int col) const { return data[row + col * ld]; }
-    DEVICE T &u(int row, int col) const { return data[row + (order + col) * ld]; }
+    DEVICE T &u(int row, int col) const { return (*this)(row, order + 1 + col); }
 
+    // A warp takes a column at a time, and has several loads under way. Bulges reach three rows
+    // under the diagonal.
     DEVICE void load() const {
-        for (int row = lane_index(); row < order; row += 32) {
-#pragma unroll 8
-            for (int col = warp_index(); col < order; col += blockDim.x / 32) {
-                (*this)(row, col) = whole(first + row, first + col);
-                u(row, col) = from_real<T>(row == col);
+        constexpr int kWarps = CHAIN_THREADS / 32, kCols = MOST_WINDOW / kWarps + 1;
+#pragma unroll 1
+        for (int row = lane_index(); row <= order; row += 32) {
+            T x[kCols];
+#pragma unroll
+            for (int i = 0, col = warp_index(); i < kCols; i++, col += kWarps)
+                x[i] = load_if(max(row, col) < order && row <= col + 3,
+                               whole(first + row, first + col));
+#pragma unroll
+            for (int i = 0, col = warp_index(); i < kCols; i++, col += kWarps) {
+                if (col <= order) {
+                    (*this)(row, col) = x[i];
+                    u(row, col) = from_real<T>(row == col && col < order);
+                }
             }
         }
         __syncthreads();
@@ -83,8 +111,8 @@ struct Window {
 
     DEVICE void store() const {
         int pitch = WINDOW_PITCH(order);
-        for (int i = warp_index(); i < order; i += blockDim.x / 32) {
-            for (int row = lane_index(); row < order; row += 32)
+        for (int i = warp_index(); i < order; i += CHAIN_THREADS / 32) {
+            for (int row = lane_index(); row < min(i + 4, order); row += 32)
                 whole(first + row, first + i) = (*this)(row, i);
             for (int col = lane_index(); col < pitch; col += 32)
                 unitary[i * pitch + col] = load_if(col < order, u(i, col));
@@ -106,18 +134,6 @@ struct Window {
         return {plus_product(from_complex<T>(to_first * divided(to_second, scale)), h.b, c),
                 c * from_complex<T>(to_first + (as_complex(h.d) - shifts.second)),
                 c * (*this)(k + 2, k + 1)};
-    }
-
-    // The bulge that the reflector at row k removes.
-    DEVICE Three<T> bulge(int k, int size) const {
-        const T *x = &(*this)(k, k - 1);
-        return {x[0], x[1], load_if(size == 3, x[2])};
-    }
-
-    DEVICE void clear_bulge(int k, int size, T beta) const {
-        T *x = &(*this)(k, k - 1);
-        x[0] = beta;
-        x[1] = x[size - 1] = T{};
     }
 };
 

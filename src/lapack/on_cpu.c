@@ -72,13 +72,6 @@ void widen_integers(struct integers list, int64_t count) {
     }
 }
 
-void cpu_set_element(struct matrix a, int64_t row, int64_t col, double _Complex x) {
-    char *element = (char *)address_of(a, row, col);
-    set_real(element, a.type, __real__ x);
-    if (type_sizes[a.type].parts == 2)
-        set_real(element + element_bytes(a.type) / 2, a.type, __imag__ x);
-}
-
 bool cpu_is_tiny(struct matrix a) {
     double least = type_precision(a.type) == PRECISION_DOUBLE ? 0x1p-960 : 0x1p-95;
     for (int64_t j = 0; j < a.cols; j++) {

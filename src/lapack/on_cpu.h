@@ -26,7 +26,12 @@ static inline double _Complex finite_product(double _Complex x, double _Complex 
                              __real__ x * __imag__ y + __imag__ x * __real__ y);
 }
 
-void cpu_set_element(struct matrix a, int64_t row, int64_t col, double _Complex x);
+static inline void cpu_set_element(struct matrix a, int64_t row, int64_t col, double _Complex x) {
+    char *element = (char *)address_of(a, row, col);
+    set_real(element, a.type, __real__ x);
+    if (type_sizes[a.type].parts == 2)
+        set_real(element + element_bytes(a.type) / 2, a.type, __imag__ x);
+}
 
 /* Whether every element is zero or near underflow. As a rule the first one settles it. */
 bool cpu_is_tiny(struct matrix a);

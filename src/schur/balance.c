@@ -12,6 +12,8 @@
 #define LEAST_SQUARES 0x1p-960 /* a smaller sum may have lost its terms to underflow */
 #define MOST_LEFT 0.95         /* of a row's and its column's norms, for a scaling to be made */
 
+enum { SLICES = 12, CHAINS = 8 };
+
 /* The limit is that of LAPACK's drivers. A large matrix is scaled no further than to that, which
  * keeps its small elements. */
 static double range_factor(enum element_type type, double largest) {
@@ -84,21 +86,78 @@ static double evening_factor(double col, double row) {
 struct scaling {
     struct matrix parts;
     double *weights; /* 1 / D in the active rows, and zero in the others */
-    double *squares; /* of one column of B */
+    double *squares; /* of one column of B, and then zeros to a multiple of CHAINS */
     double *sums;    /* of the squares in each row, from the columns since its own last turn */
 };
+
+static inline __attribute__((always_inline)) double square_parts(const struct scaling *s,
+                                                                 const void *column, bool is_double,
+                                                                 double factor, double scale) {
+    const double *restrict weights = s->weights;
+    double *restrict squares = s->squares;
+    int64_t rows = s->parts.rows;
+    for (int64_t i = 0; i < rows; i++) {
+        double x = is_double ? ((const double *)column)[i] : ((const float *)column)[i];
+        x = x * factor * (scale * weights[i]);
+        squares[i] = x * x;
+    }
+    double sums[CHAINS] = {0};
+    for (int64_t i = 0; i < rows; i += CHAINS)
+        for (int c = 0; c < CHAINS; c++)
+            sums[c] += squares[i + c];
+    for (int c = 1; c < CHAINS; c++)
+        sums[0] += sums[c];
+    return sums[0];
+}
 
 /* Sets `squares`, and returns their sum. */
 static double square_column(const struct scaling *s, int64_t col, double factor, double scale) {
     const void *column = element_at(s->parts, 0, col);
-    double sum = 0;
-    for (int64_t i = 0; i < s->parts.rows; i++) {
-        double x =
-            s->parts.type == TYPE_D ? ((const double *)column)[i] : ((const float *)column)[i];
-        x = x * factor * (scale * s->weights[i]);
-        sum += s->squares[i] = x * x;
+    return s->parts.type == TYPE_D ? square_parts(s, column, true, factor, scale)
+                                   : square_parts(s, column, false, factor, scale);
+}
+
+static void add_squares(const struct scaling *s, double times) {
+    const double *restrict squares = s->squares;
+    double *restrict sums = s->sums;
+    for (int64_t i = 0, rows = s->parts.rows; i < rows; i++)
+        sums[i] += squares[i] * times;
+}
+
+/* The columns are cut into slices that depend on the sizes alone, each with lists of its own. */
+struct survey {
+    const struct balance *balance;
+    const struct scaling *slices;
+    double *of_columns;
+};
+
+static void survey_slices(const void *context, struct range slices) {
+    const struct survey *survey = context;
+    const struct balance *b = survey->balance;
+    for (int64_t slice = slices.begin; slice < slices.end; slice++) {
+        for (int64_t place = b->active.begin + slice; place < b->active.end; place += SLICES) {
+            const struct scaling *s = &survey->slices[slice];
+            survey->of_columns[place] = square_column(s, b->order[place], b->factor, 1);
+            add_squares(s, 1);
+        }
     }
-    return sum;
+}
+
+/* Most matrices need no scaling, which all the threads can find out together. */
+static bool is_even(struct copiers copiers, const struct survey *survey) {
+    const struct balance *b = survey->balance;
+    struct matrix a = survey->slices->parts;
+    in_parallel(copiers, up_to(SLICES), ceil_div(SLICES * least_shared_columns(a), a.cols),
+                survey_slices, survey, sizeof *survey);
+    for (int64_t place = b->active.begin, parts = a.rows / a.cols; place < b->active.end; place++) {
+        double col = survey->of_columns[place], row = 0;
+        for (int64_t i = 0; i < SLICES * parts; i++)
+            row += survey->slices[i / parts].sums[parts * b->order[place] + i % parts];
+        if (smaller(col, row) < LEAST_SQUARES ||
+            evening_factor(square_root(col), square_root(row)) != 1)
+            return false;
+    }
+    return true;
 }
 
 /* Gives one row and column their turn. Returns what their scale has been multiplied by, or zero if
@@ -118,8 +177,7 @@ static double even_out(struct balance *balance, const struct scaling *s, int64_t
     if (larger(scale, 1 / scale) > (s->parts.type == TYPE_D ? 0x1p400 : 0x1p100))
         return 0;
 
-    for (int64_t i = 0; i < s->parts.rows; i++)
-        s->sums[i] += s->squares[i] * (f * f);
+    add_squares(s, f * f);
     for (int64_t i = own.begin; i < own.end; i++) {
         s->sums[i] = s->squares[i];
         s->weights[i] = 1 / scale;
@@ -128,16 +186,22 @@ static double even_out(struct balance *balance, const struct scaling *s, int64_t
 }
 
 /* Each scaling lowers the norm of what is off the diagonal, so the rounds come to an end. */
-static enum reason scale(struct balance *balance, struct matrix a) {
-    int64_t parts = type_sizes[a.type].parts, rows = parts * a.rows;
-    int64_t bytes = 3 * rows * (int64_t)sizeof(double);
+static enum reason scale(struct copiers copiers, struct balance *balance, struct matrix a) {
+    int64_t parts = type_sizes[a.type].parts, rows = round_up(parts * a.rows, CHAINS);
+    int64_t bytes = (2 + 2 * SLICES) * rows * (int64_t)sizeof(double);
     double *room = call_allocate(bytes);
-    if (!room)
+    struct scaling *slices = call_allocate(SLICES * (int64_t)sizeof *slices);
+    if (!room || !slices)
         return REASON_MEMORY;
     memset(room, 0, (size_t)bytes);
-    struct scaling s = {all_parts(a), room, room + rows, room + 2 * rows};
+    for (int64_t i = 0; i < SLICES; i++)
+        slices[i] = (struct scaling){all_parts(a), room, room + (2 + 2 * i) * rows,
+                                     room + (3 + 2 * i) * rows};
+    struct scaling s = slices[0];
     for (int64_t i = parts * balance->active.begin; i < parts * balance->active.end; i++)
         s.weights[parts * balance->order[i / parts] + i % parts] = 1;
+    if (is_even(copiers, &(struct survey){balance, slices, room + rows}))
+        return REASON_NONE;
 
     for (bool is_first = true, goes_on = true; goes_on; is_first = false) {
         goes_on = is_first;
@@ -176,7 +240,7 @@ enum reason find_balance(struct copiers copiers, const struct lapack_call *call,
         reason = permute(balance, a);
     if (call->driver.balancing & BALANCE_BY_SCALING && reason == REASON_NONE &&
         length(balance->active) > 1)
-        reason = scale(balance, a);
+        reason = scale(copiers, balance, a);
     return reason;
 }
 

@@ -8,7 +8,7 @@ struct hseqr_task {
 };
 
 static enum reason screen(const struct lapack_call *call) {
-    return screen_hessenberg(host_a(call), active_rows(call));
+    return screen_hessenberg(host_a(call), active_rows(call), MOST_GRADING);
 }
 
 static bool plan(struct lapack_task *task) {

@@ -10,21 +10,19 @@
 enum {
     PATIENCE = 4,                /* deflations that find nothing, before exceptional shifts */
     MOST_STALLS = 60,            /* and before giving up */
+    LEAST_DEFLATION = 40,        /* the order of its window */
     WINDOW_PER_BULGE = 6,        /* a chain fills half of its window */
     SHIFT_ROOM = 2 * MOST_WINDOW /* in elements */
 };
 
 /* The CPU does blocks smaller than this as quickly, however many there are. */
-enum { LEAST_BLOCK = 400 };
+enum { LEAST_BLOCK = 200 };
 
 static double magnitude_at(struct matrix h, int64_t row, int64_t col) {
     return complex_magnitude(cpu_element(h, row, col));
 }
 
-/* Our sweeps can cost a graded block's small eigenvalues many more digits than LAPACK's do. */
-#define MOST_GRADING 1e6
-
-enum reason screen_hessenberg(struct matrix h, struct range rows) {
+enum reason screen_hessenberg(struct matrix h, struct range rows, double most_grading) {
     enum reason reason = REASON_SMALL;
     double least = INFINITY, most = 0;
     for (int64_t i = rows.begin + 1, top = rows.begin; i < rows.end; i++) {
@@ -40,7 +38,7 @@ enum reason screen_hessenberg(struct matrix h, struct range rows) {
         least =
             smaller(least, size + smaller(magnitude_at(h, i - 1, i - 1), magnitude_at(h, i, i)));
         most = larger(most, size + beside);
-        if (most > MOST_GRADING * least)
+        if (most > most_grading * least)
             return REASON_VALUES;
         if (i - top >= LEAST_BLOCK)
             reason = REASON_NONE;
@@ -109,8 +107,9 @@ static void update_outside(struct matrix_stream *stream, const struct iteration 
 /* Each chain is a window's length behind the one before it. */
 static void sweep(struct matrix_stream *stream, const struct iteration *it, struct range block,
                   int64_t bulges) {
-    int64_t chains = min64(ceil_div(bulges, it->window / WINDOW_PER_BULGE), MOST_CHAINS);
-    int64_t each = min64(ceil_div(bulges, chains), it->window / WINDOW_PER_BULGE);
+    int64_t most = min64(it->window / WINDOW_PER_BULGE, CHAIN_BULGES);
+    int64_t chains = min64(ceil_div(bulges, most), MOST_CHAINS);
+    int64_t each = min64(ceil_div(bulges, chains), most);
     int64_t steps = it->window - 3 * each - 1, tail = 3 * (each - 1);
     int64_t last_lead = block.end - 2 + tail + (chains - 1) * it->window;
     for (int64_t first_lead = block.begin; first_lead <= last_lead; first_lead += steps) {
@@ -159,17 +158,27 @@ static bool allocate(const struct iteration *it, struct deflation *job) {
     return true;
 }
 
+/* For each row that converges, a deflation costs the square of its window, and sweeps cost the rows
+ * over that. A complex deflation costs twice as much, beside its sweeps. */
+static int64_t deflation_order(const struct iteration *it, int64_t rows, int64_t stalls) {
+    int64_t order = LEAST_DEFLATION;
+    while (order * order * order * type_sizes[it->h.type].parts < tuning.deflation_volume * rows)
+        order += 4;
+    return min64(stalls >= PATIENCE ? it->window : order, it->window);
+}
+
 /* Looks at the last of the rows that have not converged, and brings H and Z up to date. */
 static bool deflate(struct lapack_task *task, const struct iteration *it, struct range rows,
-                    struct deflation *job) {
-    int64_t order = min64(it->window, length(rows)), size = element_bytes(job->type);
+                    int64_t window, struct deflation *job) {
+    int64_t order = min64(window, length(rows)), size = element_bytes(job->type);
     struct range inside = {rows.end - order, rows.end};
     struct matrix host = host_matrix(job->type, job->window, order, order + 1, order);
     task_send(task, block_of(it->h, inside, inside), cols_of(host, between(1, order + 1)));
     job->rows = (int)length(rows);
     job->order = (int)order;
-    if (!fetch_band(task, it, rows, job->band) ||
-        !(is_real(job->type) ? deflate_real : deflate_complex)(job))
+    if (!fetch_band(task, it, rows, job->band))
+        return false;
+    if (!(is_real(job->type) ? deflate_real : deflate_complex)(job))
         return false;
 
     bool has_changed = job->end < job->rows;
@@ -205,7 +214,8 @@ enum reason iterate(struct lapack_task *task, const struct iteration *it) {
     int64_t stalls = 0;
     for (struct range rows = it->active; length(rows) > 0; rows.end = rows.begin + job.end) {
         job.is_stalled = stalls % PATIENCE == PATIENCE - 1;
-        if (stalls == MOST_STALLS || !deflate(task, it, rows, &job))
+        int64_t window = deflation_order(it, length(rows), stalls);
+        if (stalls == MOST_STALLS || !deflate(task, it, rows, window, &job))
             return REASON_VALUES;
         int64_t converged = job.rows - job.end;
         stalls = converged ? 0 : stalls + 1;
@@ -213,8 +223,8 @@ enum reason iterate(struct lapack_task *task, const struct iteration *it) {
         /* After a good yield another deflation costs less than a sweep, and it finishes any block
          * that fits its window. */
         struct range block = {rows.begin + job.top, rows.begin + job.end};
-        if (100 * converged <= tuning.deflation_percent * it->window &&
-            length(block) > it->window && job.bulges > 0)
+        if (100 * converged <= tuning.deflation_percent * window && length(block) > window &&
+            job.bulges > 0)
             sweep(&task->run, it, block, job.bulges);
     }
 

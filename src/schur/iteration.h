@@ -14,8 +14,11 @@ struct iteration {
     device_address shifts, unitary; /* the second follows the first, so one upload fills both */
 };
 
+/* Our sweeps can cost a graded block's small eigenvalues many more digits than LAPACK's do. */
+#define MOST_GRADING 1e6
+
 /* Why the CPU should iterate on a matrix on the host, or REASON_NONE. It reads three diagonals. */
-enum reason screen_hessenberg(struct matrix h, struct range rows);
+enum reason screen_hessenberg(struct matrix h, struct range rows, double most_grading);
 
 struct iteration arena_iteration(struct arena *arena, const struct gpu_capacity *capacity,
                                  const struct lapack_call *call);

@@ -7,13 +7,18 @@
 #include "iteration.h"
 #include "src/base/call_memory.h"
 #include "src/cpu/lapack.h"
+#include "src/lapack/host_numbers.h"
 #include "src/lapack/norms.h"
 #include "src/lapack/on_cpu.h"
 #include "substitution.h"
 #include "work.h"
 
+#define LARGE_SHARE 1e-3 /* of the largest element */
+#define NOISE_DEPTH 1e5  /* how far under one rounding error the noise in H may reach */
+
 enum {
     SAMPLED_COLUMNS = 16,
+    EDGE_LINES = 8,
     TREVC_COLUMNS = 129, /* of its workspace, for blocks of 64 vectors */
     TRSNA_EXTRA_COLUMNS = 6
 };
@@ -21,9 +26,9 @@ enum {
 struct solver_task {
     struct schur_task base;
     struct balance balance;
-    struct matrix copy; /* on the host */
-    double norm;
-    bool overflows[2]; /* by side: the caller's array has been sent Z instead of the vectors */
+    struct matrix copy;   /* on the host */
+    double norm, largest; /* of the balanced matrix, and of its active block */
+    bool overflows[2];    /* by side: the caller's array has been sent Z instead of the vectors */
 
     struct hessenberg reduction;
     struct householder_work q_work;
@@ -83,11 +88,32 @@ static enum reason upload_balanced(struct solver_task *self) {
     matrix_upload(&task->up, self->copy, it->h);
 
     it->active = self->balance.active;
+    self->largest = schur_largest(&self->base, block_of(it->h, it->active, it->active));
     return self->norm >= 0 && is_moderate(call->type, schur_largest(&self->base, it->h)) &&
-                   is_moderate(call->type,
-                               schur_largest(&self->base, block_of(it->h, it->active, it->active)))
+                   is_moderate(call->type, self->largest)
                ? REASON_NONE
                : REASON_VALUES;
+}
+
+static bool has_large_element(struct matrix a, double largest) {
+    for (int64_t j = 0; j < a.cols; j++)
+        for (int64_t i = 0; i < a.rows; i++)
+            if (complex_magnitude(cpu_element(a, i, j)) >= LARGE_SHARE * largest)
+                return true;
+    return false;
+}
+
+/* If so, the reflectors mix every row and column with large ones. What is small in H, as after a
+ * low rank, then has errors in proportion to A's norm, in LAPACK too. */
+static bool is_dense(struct matrix a, double largest) {
+    if (a.rows < 4 * EDGE_LINES)
+        return false;
+    for (int64_t i = 0; i < a.rows; i++)
+        if (!has_large_element(block_of(a, between(i, i + 1), up_to(EDGE_LINES)), largest) ||
+            !has_large_element(block_of(a, between(a.rows - EDGE_LINES, a.rows), between(i, i + 1)),
+                               largest))
+            return false;
+    return true;
 }
 
 /* Small blocks are no reason to stop, now that H is on the device. */
@@ -100,8 +126,11 @@ static enum reason screen_reduced(struct solver_task *self) {
         return REASON_MEMORY;
     if (!fetch_band(task, &self->iteration, up_to(n), band))
         return REASON_FAILED;
-    enum reason reason =
-        screen_hessenberg(host_matrix(h.type, band + size, n, n, 2), self->iteration.active);
+    struct range active = self->iteration.active;
+    double most = is_dense(block_of(self->copy, active, active), self->largest)
+                      ? NOISE_DEPTH / ulp_of(h.type)
+                      : MOST_GRADING;
+    enum reason reason = screen_hessenberg(host_matrix(h.type, band + size, n, n, 2), active, most);
     return reason == REASON_SMALL ? REASON_NONE : reason;
 }
 

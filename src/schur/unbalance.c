@@ -11,7 +11,8 @@ struct job {
 };
 
 /* A real matrix's complex vector has two columns. */
-static double complex component(const struct job *job, const struct matrix *vector, int64_t i) {
+static inline double complex component(const struct job *job, const struct matrix *vector,
+                                       int64_t i) {
     double complex x = cpu_element(*vector, i, 0);
     if (vector->cols == 2)
         x = __builtin_complex(creal(x), creal(cpu_element(*vector, i, 1)));
@@ -19,7 +20,10 @@ static double complex component(const struct job *job, const struct matrix *vect
 }
 
 /* Its largest component is about 1, and the scales are bounded, so no sum leaves the range. */
-static void normalise(const struct job *job, struct matrix vector) {
+static inline void normalise_as(enum element_type type, const struct job *job,
+                                struct matrix vector) {
+    vector.type = type;
+    vector.transposed = false;
     double sum = 0, lost = 0, most = 0;
     int64_t peak = 0;
     for (int64_t i = 0; i < vector.rows; i++) {
@@ -42,6 +46,18 @@ static void normalise(const struct job *job, struct matrix vector) {
     }
 }
 
+/* Each type gets loops of its own. */
+__attribute__((flatten)) static void normalise(struct job job, struct matrix vector) {
+    if (vector.type == TYPE_S)
+        normalise_as(TYPE_S, &job, vector);
+    else if (vector.type == TYPE_D)
+        normalise_as(TYPE_D, &job, vector);
+    else if (vector.type == TYPE_C)
+        normalise_as(TYPE_C, &job, vector);
+    else
+        normalise_as(TYPE_Z, &job, vector);
+}
+
 static void unbalance_columns(const void *context, struct range cols) {
     const struct job *job = context;
     const struct lapack_call *call = job->call;
@@ -54,7 +70,7 @@ static void unbalance_columns(const void *context, struct range cols) {
         struct matrix vector =
             cols_of(host_vectors_of(call, job->side), between(j, j + 1 + (imaginary > 0)));
         if (!is_gees(call))
-            normalise(job, vector);
+            normalise(*job, vector);
         cpu_swap_rows(vector, swaps, up_to(active.begin), BACKWARDS);
         cpu_swap_rows(vector, swaps, between(active.end, call->n), FORWARDS);
     }

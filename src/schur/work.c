@@ -46,7 +46,8 @@ void orghr_work(const struct lapack_call *call, struct cost *cost) {
 }
 
 /* Both sides spend most of their time in windows. These counts are for a random matrix, and ours
- * err high. A chain has one multiprocessor, so its arithmetic counts as if every one did that. */
+ * err high. A chain has one multiprocessor, so its arithmetic counts as if every one did that. The
+ * host's deflations count as steps. */
 void hseqr_work(const struct lapack_call *call, struct cost *cost) {
     double n = (double)length(active_rows(call)), whole = bytes_of_square(call, call->n);
     double results = call->schur.wants_form + (call->schur.vectors != SCHUR_VECTORS_NONE);
@@ -56,11 +57,14 @@ void hseqr_work(const struct lapack_call *call, struct cost *cost) {
     add_cpu_work(cost,
                  &(struct cpu_work){call->type, .flops = flops / 2, .scalars = scalars * n * n});
     add_transfers(call, cost, whole * larger(0.5, results - 0.5), whole * results, whole * results);
-    if (cost->gpu)
-        add_gpu_work(cost, &(struct gpu_work){
-                               real_type(call->type), .flops = 4 * flops,
-                               .deep_flops = 15e6 * parts_of(call) * n * cost->gpu->multiprocessors,
-                               .launches = n * n / 1000, .steps = n * (is_double ? 550 : 220)});
+    if (!cost->gpu)
+        return;
+    double parts = parts_of(call), chased = (n * n / 90 + 12 * n) * parts * (is_double ? 1 : 0.6);
+    add_gpu_work(cost, &(struct gpu_work){real_type(call->type), .flops = 4 * flops,
+                                          .deep_flops = 40e3 * parts * parts * chased *
+                                                        cost->gpu->multiprocessors,
+                                          .launches = chased / 16});
+    add_gpu_work(cost, &(struct gpu_work){TYPE_S, .steps = 4 * chased + 150 * parts * n});
 }
 
 static void add_substitution(const struct lapack_call *call, struct cost *cost, double rows) {

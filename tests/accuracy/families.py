@@ -232,6 +232,7 @@ def graded_mass(make, order):
 # Matrices whose eigenvalues are ill conditioned, or stall a QR iteration.
 
 NONNORMAL = ["companion", "jordan", "grcar", "frank", "cyclic", "stochastic", "nilpotent"]
+NONNORMAL += ["nearly-low-rank"]
 
 
 def nonnormal(make: Maker, name: str) -> np.ndarray:
@@ -244,6 +245,8 @@ def nonnormal(make: Maker, name: str) -> np.ndarray:
         "frank": np.triu(n - np.maximum.outer(make.index, make.index), -1),
         "cyclic": np.roll(np.eye(n), 1, 0),
         "stochastic": abs(noise) / abs(noise).sum(1, keepdims=True),
+        "nearly-low-rank": noise[:, :3] @ noise[3:6]
+        + graded(make, (8, 3), "down") * make.by_precision(1e-9, 1e-4),
         "nilpotent": q @ np.triu(noise, 1) @ adjoint(q),
     }[name]
 

@@ -6,7 +6,7 @@
 /* clang-format off */
 enum { PLAIN, BALANCED, GRADED, COMPANION, JORDAN, GRCAR, FRANK, CYCLIC, STOCHASTIC, NILPOTENT,
        SYMMETRIC, SKEW, CLUSTERED, ONES, ZERO, TRIANGULAR, BLOCKS, HUGE_NORM, TINY_NORM, EXTREME,
-       MINUTE, SUBNORMAL, SCALED, REDUCIBLE };
+       MINUTE, SUBNORMAL, SCALED, REDUCIBLE, LOW_RANK };
 
 const struct kind_name matrix_kinds[] = {
     {"plain", PLAIN}, {"balanced", BALANCED}, {"graded", GRADED}, {"companion", COMPANION},
@@ -14,7 +14,8 @@ const struct kind_name matrix_kinds[] = {
     {"stochastic", STOCHASTIC}, {"nilpotent", NILPOTENT}, {"symmetric", SYMMETRIC}, {"skew", SKEW},
     {"clustered", CLUSTERED}, {"ones", ONES}, {"zero", ZERO}, {"triangular", TRIANGULAR},
     {"blocks", BLOCKS}, {"huge", HUGE_NORM}, {"tiny", TINY_NORM}, {"extreme", EXTREME},
-    {"minute", MINUTE}, {"subnormal", SUBNORMAL}, {"scaled", SCALED}, {"reducible", REDUCIBLE}, {NULL}};
+    {"minute", MINUTE}, {"subnormal", SUBNORMAL}, {"scaled", SCALED}, {"reducible", REDUCIBLE},
+    {"low-rank", LOW_RANK}, {NULL}};
 /* clang-format on */
 
 static double complex noise(const struct problem *p, int i, int j) {
@@ -58,6 +59,8 @@ static double complex element(const struct problem *p, int kind, int i, int j) {
         return (i == j) * (1 + i % 3) + x * (is_single(p) ? 1e-6 : 1e-14);
     case ONES:
         return 1;
+    case LOW_RANK:
+        return noise(p, i, 0) * noise(p, j, 1) + noise(p, i, 2) * noise(p, j, 3);
     case ZERO:
         return 0;
     case TRIANGULAR:
