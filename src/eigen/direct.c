@@ -80,8 +80,10 @@ static int64_t resident_blocks(const struct gpu_capacity *gpu, const struct redu
     return fits && pays ? blocks : 0;
 }
 
-static void reduce_rest(struct matrix_stream *stream, const struct direct_work *work,
+void direct_reduce_rest(struct matrix_stream *stream, const struct direct_work *work,
                         const struct reduced *r, int64_t corner) {
+    if (corner == r->a.cols)
+        return;
     enum kernel kernel =
         r->is_hermitian ? KERNEL_tridiagonalise_resident_s : KERNEL_bidiagonalise_resident_s;
     struct resident_args args = {rest_from(r, corner), work->mail.address};
@@ -91,8 +93,8 @@ static void reduce_rest(struct matrix_stream *stream, const struct direct_work *
     matrix_launch(stream, &launch);
 }
 
-void direct_reduce(struct matrix_stream *stream, const struct direct_work *work,
-                   const struct reduced *r) {
+int64_t direct_reduce_panels(struct matrix_stream *stream, const struct direct_work *work,
+                             const struct reduced *r) {
     int64_t rows = r->a.rows, cols = r->a.cols, corner = 0;
     while (!resident_blocks(stream->capacity, r, corner)) {
         if (corner == 0)
@@ -100,12 +102,12 @@ void direct_reduce(struct matrix_stream *stream, const struct direct_work *work,
         reduce_panel(stream, work, r, corner);
         int64_t next = corner + REDUCTION_WIDTH;
         if (next >= cols)
-            return;
+            return cols;
         struct matrix rest = block_of(r->a, between(next, rows), between(next, cols));
         matrix_multiply(stream, -1, panel_of(work, LEFT, rows - corner),
                         adjoint(panel_of(work, RIGHT, cols - corner)), 1,
                         r->is_hermitian ? lower_of(rest) : rest);
         corner = next;
     }
-    reduce_rest(stream, work, r, corner);
+    return corner;
 }

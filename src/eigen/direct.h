@@ -17,7 +17,15 @@ struct direct_work {
 struct direct_work arena_direct(struct arena *arena, const struct gpu_capacity *capacity,
                                 struct matrix a);
 
-void direct_reduce(struct matrix_stream *stream, const struct direct_work *work,
-                   const struct reduced *r);
+/* Until the rest fits in shared memory. Returns how many columns are finished. */
+int64_t direct_reduce_panels(struct matrix_stream *stream, const struct direct_work *work,
+                             const struct reduced *r);
+void direct_reduce_rest(struct matrix_stream *stream, const struct direct_work *work,
+                        const struct reduced *r, int64_t corner);
+
+static inline void direct_reduce(struct matrix_stream *stream, const struct direct_work *work,
+                                 const struct reduced *r) {
+    direct_reduce_rest(stream, work, r, direct_reduce_panels(stream, work, r));
+}
 
 #endif

@@ -11,16 +11,21 @@ static struct matrix triangle_of(const struct transform *transform, struct range
     return block_of(transform->triangles, up_to(length(block)), block);
 }
 
-void transform_prepare(struct eigen_task *task, struct transform *transform, struct reflectors q,
-                       enum reflection how) {
-    struct range left = up_to(q.v.cols), block;
+void transform_extend(struct eigen_task *task, struct transform *transform, struct reflectors q,
+                      enum reflection how) {
+    struct range left = {transform->q.v.cols, q.v.cols}, block;
     transform->q = q;
-    matrix_follow(&task->head.urgent, &task->head.run);
     while (next_piece(&left, task->applying.width, false, &block))
-        householder_triangle(&task->head.urgent, &task->preparing,
-                             reflectors_in(transform->q, block), how,
+        householder_triangle(&task->head.urgent, &task->preparing, reflectors_in(q, block), how,
                              triangle_of(transform, block));
     transform->prepared = matrix_mark(&task->head.urgent);
+}
+
+void transform_prepare(struct eigen_task *task, struct transform *transform, struct reflectors q,
+                       enum reflection how) {
+    transform->q = reflectors_in(q, up_to(0));
+    matrix_follow(&task->head.urgent, &task->head.run);
+    transform_extend(task, transform, q, how);
 }
 
 void transform_apply(struct eigen_task *task, const struct transform *transform,

@@ -17,6 +17,10 @@ struct transform arena_transform(struct arena *arena, const struct eigen_task *t
 void transform_prepare(struct eigen_task *task, struct transform *transform, struct reflectors q,
                        enum reflection how);
 
+/* For more of the same reflectors, after whole blocks. They were made together with the first. */
+void transform_extend(struct eigen_task *task, struct transform *transform, struct reflectors q,
+                      enum reflection how);
+
 /* To C's last rows, as many as the reflectors have. */
 void transform_apply(struct eigen_task *task, const struct transform *transform,
                      enum reflection how, struct matrix c);

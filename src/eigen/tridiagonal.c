@@ -5,12 +5,15 @@
 #include "src/lapack/backup.h"
 #include "src/lapack/gather.h"
 #include "src/lapack/on_cpu.h"
+#include "transform.h"
 
 struct tridiagonal_task {
     struct eigen_task base;
     struct matrix given, v, tau, c, x;
     device_address order;
     struct reduction reduction;
+    struct transform transform;
+    struct matrix backup; /* of C, on the host */
     double *bands;
     char *host_tau; /* in our order */
 };
@@ -23,6 +26,11 @@ static struct matrix host_half(const struct lapack_call *call) {
 /* Between the caller's order of `count` things and ours, in either direction. */
 static int64_t reordered(const struct lapack_call *call, int64_t i, int64_t count) {
     return call->lower ? i : count - 1 - i;
+}
+
+static struct range reordered_range(const struct lapack_call *call, struct range part,
+                                    int64_t count) {
+    return call->lower ? part : between(count - part.end, count - part.begin);
 }
 
 static void copy_tau(const struct lapack_call *call, const char *from, char *to) {
@@ -58,6 +66,22 @@ static bool plan_reduction(struct lapack_task *task) {
     return eigen_is_countable(task->call);
 }
 
+/* One on the diagonal or under it, in our order. */
+static void send_block(struct tridiagonal_task *self, struct range rows, struct range cols) {
+    struct lapack_task *task = &self->base.head;
+    rows = reordered_range(task->call, rows, self->v.rows);
+    cols = reordered_range(task->call, cols, self->v.rows);
+    struct matrix device = block_of(self->v, rows, cols);
+    struct matrix host = block_of(host_a(task->call), rows, cols);
+    if (range_equal(rows, cols)) {
+        device = named_half(task->call, device);
+        host = named_half(task->call, host);
+    }
+    gather(&task->run, self->reduction.matrices.a, self->order + (uint64_t)list_bytes(rows.begin),
+           self->order + (uint64_t)list_bytes(cols.begin), device);
+    task_send(task, device, host);
+}
+
 /* The drivers keep small values by sorting rows and scaling blocks, for which this storage has no
  * room. So a matrix with any such structure is left to LAPACK. */
 static enum reason reduce(struct lapack_task *task) {
@@ -74,12 +98,14 @@ static enum reason reduce(struct lapack_task *task) {
         survey->of_blocks[0].is_uneven || survey->is_banded)
         return reason ?: REASON_VALUES;
     survey_scale(&self->base, survey, r->a);
-    direct_reduce(&task->run, &self->reduction.direct, r);
-    gather(&task->run, r->a, self->order, self->order, named_half(task->call, self->v));
-
+    struct range first = up_to(direct_reduce_panels(&task->run, &self->reduction.direct, r));
+    struct range rest = {first.end, n};
     if (!backup_from_device(task, self->given, host_half(task->call)))
         return REASON_MEMORY;
-    task_send(task, self->v, host_half(task->call));
+    send_block(self, first, first);
+    send_block(self, rest, first);
+    direct_reduce_rest(&task->run, &self->reduction.direct, r, first.end);
+    send_block(self, rest, rest);
     task_send(task, r->tau, host_matrix(r->tau.type, self->host_tau, n - 1, 1, n));
     task_send(task, r->bands, host_matrix(TYPE_D, self->bands, n, 2, r->bands.ld));
     return REASON_NONE;
@@ -120,34 +146,58 @@ static bool plan_product(struct lapack_task *task) {
     const struct lapack_call *call = task->call;
     plan_half(self, call->right ? call->m : call->n);
     self->tau = arena_matrix(&task->arena, call->type, self->v.rows - 1, 1);
+    self->transform = arena_transform(&task->arena, &self->base, self->v.rows - 1);
     self->c = arena_like(&task->arena, host_c(call));
     self->x = arena_matrix(&task->arena, call->type, self->v.rows, call->right ? call->m : call->n);
     return eigen_is_countable(call);
 }
 
-/* A product from the right is one from the left with C's adjoint. */
-static bool apply_q(struct tridiagonal_task *self, struct reflectors q) {
-    struct lapack_task *task = &self->base.head;
-    bool right = task->call->right;
-    if (!upload_with_backup(task, host_c(task->call), self->c, 0))
-        return false;
-    matrix_follow(&task->run, &task->up);
-    gather(&task->run, right ? adjoint(self->c) : self->c, self->order, 0, self->x);
-    householder_apply(&task->run, &self->base.applying, q,
-                      (task->call->trans != TRANS_NONE) != right ? BY_Q_ADJOINT : BY_Q,
-                      rows_of(self->x, between(1, self->x.rows)));
-    gather(&task->run, right ? adjoint(self->x) : self->x, right ? 0 : self->order,
-           right ? self->order : 0, self->c);
-    return true;
+/* The part of C that these columns of X stand for. A product from the right is one from the left
+ * with C's adjoint. */
+static struct matrix part_of_c(const struct lapack_call *call, struct matrix c, struct range cols) {
+    if (lapack_takes(call, ARG_C))
+        return call->right ? rows_of(c, cols) : cols_of(c, cols);
+    return cols_of(c, reordered_range(call, cols, c.cols));
 }
 
-static bool form_q(struct tridiagonal_task *self, struct reflectors q) {
+static enum reflection reflection_of(const struct lapack_call *call) {
+    return (call->trans != TRANS_NONE) != call->right ? BY_Q_ADJOINT : BY_Q;
+}
+
+static bool apply_q(struct tridiagonal_task *self, struct range cols) {
     struct lapack_task *task = &self->base.head;
-    struct range rest = between(1, self->x.rows);
-    matrix_fill(&task->run, 1, 0, self->x);
-    householder_form(&task->run, &self->base.applying, q, block_of(self->x, rest, rest));
-    gather(&task->run, self->x, self->order, self->order, self->c);
-    return backup_from_device(task, self->given, host_half(task->call));
+    const struct lapack_call *call = task->call;
+    bool right = call->right;
+    if (cols.begin == 0 && !(self->backup = backup_room(task, host_c(call), 0, self->c)).address)
+        return false;
+    struct matrix host = part_of_c(call, host_c(call), cols), c = part_of_c(call, self->c, cols);
+    struct matrix x = cols_of(self->x, cols), backup = part_of_c(call, self->backup, cols);
+    matrix_upload_and_keep(&task->up, host, c, backup);
+    matrix_follow(&task->run, &task->up);
+    gather(&task->run, right ? adjoint(c) : c, self->order, 0, x);
+    transform_apply(&self->base, &self->transform, reflection_of(call), x);
+    gather(&task->run, right ? adjoint(x) : x, right ? 0 : self->order, right ? self->order : 0, c);
+    return backup_commit(task, host, backup);
+}
+
+static struct reflectors first_reflectors(const struct tridiagonal_task *self, int64_t count) {
+    return (struct reflectors){block_of(self->v, between(1, self->v.rows), up_to(count)),
+                               self->tau.address};
+}
+
+/* The identity's columns are zero in the rows of the later reflectors. */
+static bool form_q(struct tridiagonal_task *self, struct range cols) {
+    struct lapack_task *task = &self->base.head;
+    const struct lapack_call *call = task->call;
+    int64_t count = min64(round_up(cols.end - 1, self->base.applying.width), self->v.rows - 1);
+    transform_extend(&self->base, &self->transform, first_reflectors(self, count), BY_Q);
+    if (cols.begin == 0)
+        matrix_fill(&task->run, 1, 0, self->x);
+    transform_apply(&self->base, &self->transform, BY_Q, cols_of(self->x, cols));
+    int64_t skipped = reordered_range(call, cols, self->x.cols).begin;
+    gather(&task->run, self->x, self->order, self->order + (uint64_t)list_bytes(skipped),
+           part_of_c(call, self->c, cols));
+    return cols.begin > 0 || backup_from_device(task, self->given, host_half(call));
 }
 
 static enum reason multiply(struct lapack_task *task) {
@@ -160,10 +210,15 @@ static enum reason multiply(struct lapack_task *task) {
     matrix_upload(&task->up, host_matrix(call->type, self->host_tau, n - 1, 1, n), self->tau);
     matrix_follow(&task->run, &task->up);
     gather(&task->run, whole(self->given), self->order, self->order, lower_of(self->v));
-    struct reflectors q = {block_of(self->v, between(1, n), up_to(n - 1)), self->tau.address};
-    if (!(lapack_takes(call, ARG_C) ? apply_q : form_q)(self, q))
-        return REASON_MEMORY;
-    task_send(task, self->c, host_c(call));
+    bool forms = !lapack_takes(call, ARG_C);
+    transform_prepare(&self->base, &self->transform, first_reflectors(self, forms ? 0 : n - 1),
+                      reflection_of(call));
+    struct range left = up_to(self->x.cols), cols;
+    while (next_piece(&left, eigen_piece_cols(self->x), false, &cols)) {
+        if (!(forms ? form_q : apply_q)(self, cols))
+            return REASON_MEMORY;
+        task_send(task, part_of_c(call, self->c, cols), part_of_c(call, host_c(call), cols));
+    }
     return REASON_NONE;
 }
 
