@@ -3,6 +3,8 @@
 #include "replay.h"
 #include "src/base/call_memory.h"
 #include "src/base/report.h"
+#include "src/base/settings.h"
+#include "src/level2/task.h"
 #include "src/level3/fallback.h"
 #include "src/level3/task.h"
 #include "src/route/route.h"
@@ -38,6 +40,18 @@ static void compute_on_cpu(const struct call *call, int64_t count, struct blas *
         read_groups(call, (struct range){i, i + 1}, &members, &group, &given);
         fallback_group(&group, blas);
     }
+}
+
+/* PyTorch calls gemm with one vector. Only a forced GPU would take that without a kept matrix. */
+static struct outcome route_products(const struct routine *routine,
+                                     const struct product_batch *batch, struct blas *blas) {
+    if (routine->operation == OP_GEMM && settings()->mode == MODE_AUTO) {
+        struct product only = member_of(batch->groups, 0);
+        struct vector_call call;
+        if (vector_call_of(&only, &call))
+            return route_vector_call(routine->name, &call, blas);
+    }
+    return route_batch(routine->name, batch, blas);
 }
 
 struct examination {
@@ -80,7 +94,7 @@ static void examine_in_scope(void *context) {
         outcome.reason = self->stays;
         route_make_way(&binding->blas);
     } else if (!invalid && groups)
-        outcome = route_batch(routine->name, &batch, &binding->blas);
+        outcome = route_products(routine, &batch, &binding->blas);
     if (!invalid && routine->operation == OP_GEMM && is_zero(given.alpha))
         drop_depth(call, frame);
 

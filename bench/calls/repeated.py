@@ -40,10 +40,13 @@ HUGE_PAGE = 2 << 20
 SCHEDULES: dict[str, Callable[[list[bool]], bool]] = {
     "never": lambda _: False,
     "before every call": lambda _: True,
-    "every 4 calls": lambda calls: len(calls) % 4 == 0,
     "every 16 calls": lambda calls: len(calls) % 16 == 0,
     "after each call on the GPU": lambda calls: calls[-1],
 }
+PATTERNS = [
+    (change, "before every call") for change in ("a new matrix", "all elements", "one element")
+]
+PATTERNS += [("one element", "every 16 calls"), ("all elements", "after each call on the GPU")]
 
 
 class Trial(NamedTuple):
@@ -144,6 +147,12 @@ def run_apart(trial: Trial, gpublas: str | None, changes: list[bool], log: Path 
         return process.submit(run, trial, gpublas, changes, log).result()
 
 
+def length_of(trial: Trial) -> int:
+    """A watch that does not pay is made up for later, so a run with few whole changes is long."""
+    is_short = trial.change != "one element" and trial.schedule in ("never", "before every call")
+    return 1 if is_short else 16
+
+
 def measure(trial: Trial, gpublas: str, calls: int, runs: int) -> list[object]:
     with tempfile.TemporaryDirectory() as folder:
         logged = run_apart(trial, gpublas, [False] * calls, Path(folder, "log"))
@@ -170,9 +179,7 @@ def trials(group: str) -> Iterator[Trial]:
         if group == "gemv":
             yield from (Trial("dgemv", op, n, pages) for n in (16384, 4096) for op in "NT")
         elif group == "changing":
-            yield Trial("dgemv", "N", 4096, pages, "a new matrix", "before every call")
-            for pattern in itertools.product(("one element", "all elements"), list(SCHEDULES)[1:]):
-                yield Trial("dgemv", "N", 4096, pages, *pattern)
+            yield from (Trial("dgemv", "N", 4096, pages, *pattern) for pattern in PATTERNS)
         else:
             chosen = solves if group == "solves" else others.items()
             yield from (Trial(routine, flags, 8192, pages) for routine, flags in chosen)
@@ -184,7 +191,7 @@ def main() -> None:
     parser.add_argument("groups", nargs="*", help="by default all of: " + ", ".join(groups))
     parser.add_argument("--pages", choices=PAGES, help="only these")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every order")
-    parser.add_argument("--calls", type=int, default=64, help="in each run")
+    parser.add_argument("--calls", type=int, default=64, help="in a short run")
     parser.add_argument("--runs", type=int, default=3, help="on each side")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.groups) - set(groups):
@@ -195,7 +202,7 @@ def main() -> None:
     if arguments.pages != "small" and (not setting.exists() or "[never]" in setting.read_text()):
         parser.error("this machine gives no huge pages; use --pages small")
 
-    titles = ["Call", "n", "MiB", "Pages", "What changes", "Calls on the GPU"]
+    titles = ["Call", "n", "MiB", "Pages", "What changes", "Calls", "On the GPU"]
     titles += ["A late call: OpenBLAS ms", "gpublas ms", "Speed-up"]
     print_header(*titles, "Of all calls", "With the changes")
     for trial in itertools.chain.from_iterable(map(trials, arguments.groups or groups)):
@@ -204,5 +211,6 @@ def main() -> None:
         n = max(2, round(trial.n * arguments.scale))
         mib = n * n * np.dtype(DTYPES[trial.routine[0]]).itemsize / 2**20
         pattern = f"{trial.change}, {trial.schedule}" if trial.change else None
-        figures = measure(trial._replace(n=n), arguments.library, arguments.calls, arguments.runs)
-        print_row(f"{trial.routine} {trial.flags}", n, mib, trial.pages, pattern, *figures)
+        calls = arguments.calls * length_of(trial)
+        figures = measure(trial._replace(n=n), arguments.library, calls, arguments.runs)
+        print_row(f"{trial.routine} {trial.flags}", n, mib, trial.pages, pattern, calls, *figures)

@@ -88,6 +88,11 @@ const struct greeting *gpu_greeting(const struct channel *channel) {
     return &channel->lane.greeting;
 }
 
+void gpu_wake_agent(const struct channel *channel) {
+    if (channel->lane.doorbell)
+        lane_wake_agent(&channel->lane);
+}
+
 static void give_memory_back(struct channel *channel) {
     struct lane *lane = &channel->lane;
     struct request nothing = {lane->ring_bytes};

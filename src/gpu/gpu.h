@@ -16,6 +16,9 @@ enum reason gpu_enter(struct channel **channel);
 /* Its status tells of the latest trouble; the rest is valid if gpu_enter succeeded. */
 const struct greeting *gpu_greeting(const struct channel *channel);
 
+/* So that it is ready when a first step comes soon. */
+void gpu_wake_agent(const struct channel *channel);
+
 /* Holds device memory and returns a queue; or REASON_MEMORY with what could be had in `budget`. */
 enum reason gpu_reserve(struct channel *channel, int64_t bytes,
                         const struct copy_request copies[MOST_KEPT_INPUTS], struct copiers copiers,

@@ -34,7 +34,7 @@ struct protection_change {
 #define CHANGE_PROTECTION _IOWR(UFFDIO, 6, struct protection_change)
 
 enum { SCAN_FAILS_IF_UNREGISTERED = 2 };
-enum { IS_REGISTERED = 1, IS_WRITTEN = 2, IS_PRESENT = 8 };
+enum { IS_REGISTERED = 1, IS_WRITTEN = 2, IS_PRESENT = 8, IS_HUGE = 64 };
 enum { USER_MODE_ONLY = 1, COVERS_ABSENT_PAGES = 1 << 13, IS_ASYNCHRONOUS = 1 << 15 };
 
 static int file = -1;
@@ -90,15 +90,16 @@ static int open_page_map(void) {
     return open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
 }
 
-/* Stops at the first page that is in one of the categories, after `inverted` has flipped them. */
-static enum pages_state find_page(int page_map, struct range pages, uint64_t inverted,
-                                  uint64_t all_of, uint64_t any_of) {
-    struct region found = {0};
+/* Stops at the first page that is in one of the categories, after `inverted` has flipped them.
+ * The region is empty if there is none, and false is returned if a page is not registered. */
+static bool find_page(int page_map, struct range pages, uint64_t inverted, uint64_t all_of,
+                      uint64_t any_of, struct region *found) {
+    *found = (struct region){(uint64_t)pages.end, (uint64_t)pages.end};
     struct scan scan = {sizeof scan,
                         SCAN_FAILS_IF_UNREGISTERED,
                         (uint64_t)pages.begin,
                         (uint64_t)pages.end,
-                        .regions = (uintptr_t)&found,
+                        .regions = (uintptr_t)found,
                         .most_regions = 1,
                         .most_pages = 1,
                         inverted,
@@ -106,16 +107,15 @@ static enum pages_state find_page(int page_map, struct range pages, uint64_t inv
                         any_of,
                         all_of | any_of};
     int count = ioctl(page_map, SCAN_PAGES, &scan);
-    if (count > 0)
-        return found.categories & IS_PRESENT ? PAGES_WRITTEN : PAGES_ABSENT;
-    return count == 0 && scan.walked_to == scan.end ? PAGES_UNCHANGED : PAGES_REPLACED;
+    return count > 0 || (count == 0 && scan.walked_to == scan.end);
 }
 
 /* The scan reads no page table. Registering again changes nothing, and fails for another's. */
 bool protection_is_ours(struct range pages) {
     int page_map = open_page_map();
-    bool is_registered =
-        find_page(page_map, pages, IS_REGISTERED, IS_REGISTERED, 0) == PAGES_UNCHANGED;
+    struct region found;
+    bool is_registered = find_page(page_map, pages, IS_REGISTERED, IS_REGISTERED, 0, &found) &&
+                         found.begin == found.end;
     close(page_map);
     return is_registered && register_pages(pages);
 }
@@ -127,11 +127,32 @@ struct look {
     atomic_uint states; /* a bit for each that a part has found */
 };
 
+static void look_at(struct look *look, struct range pages) {
+    struct region found;
+    if (length(pages) <= 0)
+        return;
+    if (!find_page(look->page_map, pages, IS_PRESENT, 0, IS_WRITTEN | IS_PRESENT, &found))
+        look->states |= 1U << PAGES_REPLACED;
+    else if (found.begin != found.end)
+        look->states |= 1U << (found.categories & IS_PRESENT ? PAGES_WRITTEN : PAGES_ABSENT);
+}
+
 static void look_at_part(const void *context, struct range huge_pages) {
     struct look *look = *(struct look *const *)context;
     struct range part = {huge_pages.begin * HUGE_PAGE_BYTES, huge_pages.end * HUGE_PAGE_BYTES};
-    look->states |= 1U << find_page(look->page_map, intersect(part, look->pages), IS_PRESENT, 0,
-                                    IS_WRITTEN | IS_PRESENT);
+    look_at(look, intersect(part, look->pages));
+}
+
+/* One thread looks at huge pages in less time than another takes to wake. An array's first pages
+ * are often small ones. */
+static void pass_unchanged_huge_pages(struct look *look) {
+    struct range rest = {round_up(look->pages.begin, HUGE_PAGE_BYTES), look->pages.end};
+    struct region found;
+    if (length(rest) > 0 && find_page(look->page_map, rest, IS_PRESENT | IS_HUGE, 0,
+                                      IS_WRITTEN | IS_PRESENT | IS_HUGE, &found)) {
+        look_at(look, (struct range){look->pages.begin, rest.begin});
+        look->pages.begin = (int64_t)found.begin;
+    }
 }
 
 static void close_page_map(void *given) {
@@ -144,6 +165,7 @@ static void close_page_map(void *given) {
 static void share_look(void *given) {
     struct look *look = given;
     look->page_map = open_page_map();
+    pass_unchanged_huge_pages(look);
     in_parallel(look->copiers,
                 (struct range){look->pages.begin / HUGE_PAGE_BYTES,
                                ceil_div(look->pages.end, HUGE_PAGE_BYTES)},

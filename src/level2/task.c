@@ -24,6 +24,25 @@ static double vector_bytes(struct matrix x) {
     return (double)(x.rows * element_bytes(x.type));
 }
 
+static struct matrix as_vector(struct matrix column) {
+    return transposed(host_matrix(column.type, element_at(column, 0, 0), 1, column.rows,
+                                  column.transposed ? column.ld : 1));
+}
+
+bool vector_call_of(const struct product *product, struct vector_call *call) {
+    int side = product->size[RIGHT] == 1 ? RIGHT : LEFT;
+    struct matrix x = product->operand[0][side], y = product->c.view;
+    if (product->size[side] != 1 || product->c.type > TYPE_Z || product_is_empty(product) ||
+        (x.conjugate && type_sizes[x.type].parts == 2))
+        return false;
+    *call = (struct vector_call){product->operand[0][!side],
+                                 as_vector(transposed(x)),
+                                 as_vector(side == RIGHT ? y : transposed(y)),
+                                 {product->alpha[0], product->alpha[1]},
+                                 {product->c.beta[0], product->c.beta[1]}};
+    return true;
+}
+
 double vector_call_flops(const struct vector_call *call) {
     int64_t parts = type_sizes[call->a.type].parts;
     return (double)(call->a.rows * call->a.cols) * (double)(parts * parts) *
@@ -34,8 +53,8 @@ double vector_call_flops(const struct vector_call *call) {
 static void work(const struct task *task, struct cost *cost) {
     const struct vector_call *call = ((const struct vector_task *)task)->call;
     double all = vector_bytes(call->y) * (double)call->a.cols;
-    add_cpu_work(cost, &(struct cpu_work){call->a.type,
-                                          .bytes = call->a.fill == FILL_GENERAL ? all : all / 2,
+    double stored = call->a.fill == FILL_GENERAL ? all : all / 2;
+    add_cpu_work(cost, &(struct cpu_work){call->a.type, .bytes = stored, .footprint = stored,
                                           .threads = call->solves});
     struct gpu_work gpu = {
         call->a.type,

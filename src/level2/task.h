@@ -2,6 +2,7 @@
 #ifndef GPUBLAS_LEVEL2_TASK_H
 #define GPUBLAS_LEVEL2_TASK_H
 
+#include "src/base/product.h"
 #include "src/route/task.h"
 
 /* y = alpha * A * x + beta * y, or y = inverse(A) * x. With a triangle, x is y. The vectors are
@@ -11,6 +12,9 @@ struct vector_call {
     double alpha[2], beta[2];
     bool solves;
 };
+
+/* False unless the product of two general matrices is one of those. */
+bool vector_call_of(const struct product *product, struct vector_call *call);
 
 double vector_call_flops(const struct vector_call *call);
 

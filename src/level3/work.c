@@ -34,7 +34,10 @@ static void add_on_cpu(struct cost *cost, const struct product *product) {
     double m = (double)product->size[LEFT], n = (double)product->size[RIGHT],
            k = (double)product->depth;
     double bytes = input_bytes(product, (int64_t[]){1, 1}) + output_bytes(product);
-    struct cpu_work work = {product->c.type, .flops = product_flops(product), .bytes = bytes,
+    struct cpu_work work = {product->c.type,
+                            .flops = product_flops(product),
+                            .bytes = bytes,
+                            .footprint = bytes,
                             .packed = bytes * smaller(1, smaller(m, n) / LEAST_PACKED_SIZE),
                             .solved = product->solve ? m * n : 0};
 

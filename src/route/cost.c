@@ -9,13 +9,15 @@ const struct rates fitted_rates = {
 /* These are not fitted. They are from larger calls, other hosts, or many callers at once. */
 #define CORE_CACHE_BYTES 2e6
 #define SHARED_CACHE_BYTES 20e6
-#define IMBALANCE 0.022       /* the share of the arithmetic that each further thread adds */
-#define IMBALANCED_FLOPS 6e9  /* threads share those beyond evenly */
-#define MOST_THREAD_LOSS 1.2  /* a library keeps to one thread where more would be this slow */
-#define MOST_OVERLAP 0.6      /* of the shorter of two activities */
-#define PIPELINE_BYTES 16e6   /* copies, transfers and kernels overlap only beyond these */
-#define PORTABLE_SLOWNESS 1.5 /* of a step, against the Hopper kernels */
-#define THIN_EFFICIENCY 0.7   /* of a deep product's speed */
+#define LARGE_CACHE_BYTES 64e6
+#define MEMORY_BYTE_SECONDS 6e-11 /* at least, for a thread that reads beyond that */
+#define IMBALANCE 0.022           /* the share of the arithmetic that each further thread adds */
+#define IMBALANCED_FLOPS 6e9      /* threads share those beyond evenly */
+#define MOST_THREAD_LOSS 1.2      /* a library keeps to one thread where more would be this slow */
+#define MOST_OVERLAP 0.6          /* of the shorter of two activities */
+#define PIPELINE_BYTES 16e6       /* copies, transfers and kernels overlap only beyond these */
+#define PORTABLE_SLOWNESS 1.5     /* of a step, against the Hopper kernels */
+#define THIN_EFFICIENCY 0.7       /* of a deep product's speed */
 #define MULTIPROCESSOR_READ_RATE 18e9
 #define DEVICE_READ_SHARE 0.65   /* of its memory's peak */
 #define HOST_MEMORY_RATE 70e9    /* for the copies of all callers together */
@@ -51,8 +53,10 @@ void add_cpu_work(struct cost *cost, const struct cpu_work *work) {
     /* What one thread would take. */
     double arithmetic = work->flops / (peak * rate->efficiency) +
                         work->solved * (double)type_sizes[work->type].parts * rate->solved;
-    double memory = work->bytes * rate->byte + work->packed * rate->packed_byte *
-                                                   share_beyond(work->bytes, SHARED_CACHE_BYTES);
+    double byte =
+        larger(rate->byte, MEMORY_BYTE_SECONDS * share_beyond(work->footprint, LARGE_CACHE_BYTES));
+    double memory = work->bytes * byte + work->packed * rate->packed_byte *
+                                             share_beyond(work->bytes, SHARED_CACHE_BYTES);
     double swept = work->swept * (1 + work->strided * (rate->strided - 1));
     double sweeps = swept * rate->swept_byte;
     memory +=

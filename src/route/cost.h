@@ -66,7 +66,7 @@ struct cpu_work {
     double packed;    /* those of the bytes that are also copied into blocks */
     double solved;    /* elements found by substitution with a triangle */
     double swept;     /* bytes that level-2 loops read, counted at every pass */
-    double footprint; /* of one such pass, in bytes */
+    double footprint; /* of one pass of either kind, in bytes */
     double strided;   /* the share of those passes that run along rows */
     double scalars;   /* steps of scalar code on one thread, as in a search or a norm */
     double barriers;  /* times that the threads wait for each other */

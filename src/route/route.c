@@ -124,6 +124,8 @@ static enum reason plan_and_reserve(struct attempt *attempt, struct queue **queu
 }
 
 static enum reason reserve(struct attempt *attempt, struct queue **queue) {
+    if (uses_copy(attempt->task))
+        gpu_wake_agent(attempt->channel); /* while the pages are looked at */
     weigh_keeping(attempt, &gpu_greeting(attempt->channel)->gpu.speed, keeping_check);
     enum reason reason;
     do {

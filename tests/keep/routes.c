@@ -3,6 +3,10 @@
 
 enum { ROWS = 2048, COLS = 2048, UNSAMPLED = 1000001 };
 
+void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
+            const double *, const int *, const double *, const int *, const double *, double *,
+            const int *);
+
 static struct standin_state *state;
 
 static struct array large_array(void) {
@@ -64,6 +68,35 @@ static void changed_after_each_upload(void) {
     CHECK(calls_until_kept(large_array(), 2 * first) > 2 * first);
 }
 
+/* y = 2 * A * x - y, as a column of C and as a row, with each transposition of both operands. */
+static void gemm_with_one_vector(void) {
+    struct array a = large_array();
+    CHECK(calls_until_kept(a, 40) <= 40);
+    static double x[3 * ROWS], y[3 * ROWS], before[3 * ROWS];
+    array_at(x, 3 * ROWS, 1);
+    for (int i = 0; i < 8; i++) {
+        bool is_row = i & 1, turns_a = i & 2, turns_x = i & 4;
+        const char *of_a = turns_a ? "T" : "N", *of_x = turns_x ? "T" : "N";
+        int n = ROWS, one = 1, x_step = is_row != turns_x ? 3 : 1, y_step = is_row ? 2 : 1;
+        int x_ld = x_step == 1 ? n : x_step;
+        memcpy(y, array_at(before, 3 * ROWS, 1).at, sizeof y);
+        if (is_row)
+            dgemm_(of_x, of_a, &one, &n, &n, &(double){2}, x, &x_ld, a.at, &n, &(double){-1}, y,
+                   &y_step);
+        else
+            dgemm_(of_a, of_x, &n, &one, &n, &(double){2}, a.at, &n, x, &x_ld, &(double){-1}, y,
+                   &n);
+        CHECK(last_call_has("dgemm") && last_call_has(" kept"));
+        for (int j = 0; j < n; j++) {
+            double sum = 0;
+            for (int l = 0; l < n; l++)
+                sum += a.at[is_row != turns_a ? l + j * n : j + l * n] * x[l * x_step];
+            before[j * y_step] = 2 * sum - before[j * y_step];
+        }
+        CHECK(memcmp(y, before, sizeof y) == 0);
+    }
+}
+
 static void turned_off(void) {
     setenv("GPUBLAS_KEEP", " Off", 1);
     struct array a = large_array();
@@ -84,6 +117,7 @@ const struct scenario routes[] = {SCENARIO(after_some_calls),
                                   SCENARIO(rewritten_each_time),
                                   SCENARIO(one_element_each_time),
                                   SCENARIO(changed_after_each_upload),
+                                  SCENARIO(gemm_with_one_vector),
                                   SCENARIO(turned_off),
                                   SCENARIO(without_gpu),
                                   {0}};
