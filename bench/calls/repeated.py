@@ -93,8 +93,10 @@ def change(trial: Trial, a: Array, random: np.random.Generator) -> Array:
     if trial.change == "one element":
         a[tuple(random.integers(trial.n, size=2))] += 1
         return a
-    negated: Array = np.negative(a, out=allocate(trial) if trial.change == "a new matrix" else a)
-    return negated
+    scaled: Array = np.multiply(
+        a, -1.001, out=allocate(trial) if trial.change == "a new matrix" else a
+    )
+    return scaled
 
 
 def prepare(library: ctypes.CDLL, trial: Trial, a: Array, x: Array) -> Callable[[], object]:
@@ -123,6 +125,7 @@ def run(trial: Trial, gpublas: str | None, changes: list[bool], log: Path | None
     a, random = near_identity(trial), np.random.default_rng(1)
     x = np.empty((trial.n, 2), a.dtype, order="F")
     done, changing = Run([], 0, [], [], []), 0.0
+    call = prepare(library, trial, a, x)
     wait_until_idle()
 
     for planned in changes:
@@ -132,8 +135,9 @@ def run(trial: Trial, gpublas: str | None, changes: list[bool], log: Path | None
             started = time.perf_counter()
             a = change(trial, a, random)
             changing += time.perf_counter() - started
+            call = prepare(library, trial, a, x)
         x[:] = random.uniform(-1, 1, (trial.n, 1))
-        done.calls.append(seconds_of(prepare(library, trial, a, x)))
+        done.calls.append(seconds_of(call))
         done.results.append(x[:, 1].copy())
         done.changed.append(due)
         if log:

@@ -28,9 +28,14 @@ struct QrReflector {
         return magnitude(product) + magnitude(top) < kMostSum;
     }
 
-    // The root and the quotient each take one exact correction, from the same reciprocal.
     static DEVICE QrReflector of(T alpha, R squares) {
-        R all = squared(alpha) + squares, to_unit = copysign(R(rsqrt(all)), real_part(alpha));
+        return of_all(alpha, squared(alpha) + squares);
+    }
+
+    // `all` has alpha's square too. The root and the quotient each take one exact correction, from
+    // the same reciprocal.
+    static DEVICE QrReflector of_all(T alpha, R all) {
+        R to_unit = copysign(R(rsqrt(all)), real_part(alpha));
         R norm = all * to_unit;
         norm = fma(fma(-norm, norm, all), to_unit / 2, norm);
         T share = scaled(alpha, to_unit), beta{-norm};

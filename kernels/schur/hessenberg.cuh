@@ -124,7 +124,11 @@ struct HessenbergPanel {
             (norm == 0 && as_complex(alpha).im == 0))
             return {T{}, Scalar<T>::real(alpha), T{}};
         R scale = scalbn(R(1), -ilogb(size));
-        QrReflector<T> h = QrReflector<T>::of(scaled(alpha, scale), squared(norm * scale));
+        alpha = scaled(alpha, scale);
+        norm *= scale;
+
+        // Compilers differ in which of the two squares they would fuse.
+        QrReflector<T> h = QrReflector<T>::of_all(alpha, fma(norm, norm, squared(alpha)));
         return {h.tau, divided(h.beta, scale), scaled(h.to_v, scale)};
     }
 

@@ -13,7 +13,6 @@ struct tridiagonal_task {
     device_address order;
     struct reduction reduction;
     struct transform transform;
-    struct matrix backup; /* of C, on the host */
     double *bands;
     char *host_tau; /* in our order */
 };
@@ -164,40 +163,64 @@ static enum reflection reflection_of(const struct lapack_call *call) {
     return (call->trans != TRANS_NONE) != call->right ? BY_Q_ADJOINT : BY_Q;
 }
 
-static bool apply_q(struct tridiagonal_task *self, struct range cols) {
-    struct lapack_task *task = &self->base.head;
-    const struct lapack_call *call = task->call;
-    bool right = call->right;
-    if (cols.begin == 0 && !(self->backup = backup_room(task, host_c(call), 0, self->c)).address)
-        return false;
-    struct matrix host = part_of_c(call, host_c(call), cols), c = part_of_c(call, self->c, cols);
-    struct matrix x = cols_of(self->x, cols), backup = part_of_c(call, self->backup, cols);
-    matrix_upload_and_keep(&task->up, host, c, backup);
-    matrix_follow(&task->run, &task->up);
-    gather(&task->run, right ? adjoint(c) : c, self->order, 0, x);
-    transform_apply(&self->base, &self->transform, reflection_of(call), x);
-    gather(&task->run, right ? adjoint(x) : x, right ? 0 : self->order, right ? self->order : 0, c);
-    return backup_commit(task, host, backup);
-}
-
 static struct reflectors first_reflectors(const struct tridiagonal_task *self, int64_t count) {
     return (struct reflectors){block_of(self->v, between(1, self->v.rows), up_to(count)),
                                self->tau.address};
 }
 
-/* The identity's columns are zero in the rows of the later reflectors. */
-static bool form_q(struct tridiagonal_task *self, struct range cols) {
+static bool apply_q(struct tridiagonal_task *self) {
     struct lapack_task *task = &self->base.head;
     const struct lapack_call *call = task->call;
-    int64_t count = min64(round_up(cols.end - 1, self->base.applying.width), self->v.rows - 1);
-    transform_extend(&self->base, &self->transform, first_reflectors(self, count), BY_Q);
-    if (cols.begin == 0)
-        matrix_fill(&task->run, 1, 0, self->x);
-    transform_apply(&self->base, &self->transform, BY_Q, cols_of(self->x, cols));
-    int64_t skipped = reordered_range(call, cols, self->x.cols).begin;
-    gather(&task->run, self->x, self->order, self->order + (uint64_t)list_bytes(skipped),
-           part_of_c(call, self->c, cols));
-    return cols.begin > 0 || backup_from_device(task, self->given, host_half(call));
+    bool right = call->right;
+    transform_prepare(&self->base, &self->transform, first_reflectors(self, self->v.rows - 1),
+                      reflection_of(call));
+    struct matrix backup = backup_room(task, host_c(call), 0, self->c);
+    struct range left = up_to(self->x.cols), cols;
+    while (backup.address && next_piece(&left, eigen_piece_cols(self->x), false, &cols)) {
+        struct matrix host = part_of_c(call, host_c(call), cols),
+                      c = part_of_c(call, self->c, cols);
+        struct matrix x = cols_of(self->x, cols);
+        matrix_upload_and_keep(&task->up, host, c, part_of_c(call, backup, cols));
+        matrix_follow(&task->run, &task->up);
+        gather(&task->run, right ? adjoint(c) : c, self->order, 0, x);
+        transform_apply(&self->base, &self->transform, reflection_of(call), x);
+        gather(&task->run, right ? adjoint(x) : x, right ? 0 : self->order, right ? self->order : 0,
+               c);
+        if (!backup_commit(task, host, part_of_c(call, backup, cols)))
+            return false;
+        task_send(task, c, host);
+    }
+    return backup.address;
+}
+
+/* The identity's columns are zero in the rows of the later reflectors. All kernels are queued
+ * first, since the host waits while it makes room for the backup. */
+static bool form_q(struct tridiagonal_task *self) {
+    struct lapack_task *task = &self->base.head;
+    const struct lapack_call *call = task->call;
+    int64_t n = self->x.cols, each = eigen_piece_cols(self->x);
+    struct mark *formed = call_allocate(ceil_div(n, each) * (int64_t)sizeof *formed);
+    if (!formed)
+        return false;
+    transform_prepare(&self->base, &self->transform, first_reflectors(self, 0), BY_Q);
+    matrix_fill(&task->run, 1, 0, self->x);
+    for (struct range left = up_to(n), cols; next_piece(&left, each, false, &cols);) {
+        int64_t count = min64(round_up(cols.end - 1, self->base.applying.width), n - 1);
+        transform_extend(&self->base, &self->transform, first_reflectors(self, count), BY_Q);
+        transform_apply(&self->base, &self->transform, BY_Q, cols_of(self->x, cols));
+        gather(&task->run, self->x, self->order,
+               self->order + (uint64_t)list_bytes(reordered_range(call, cols, n).begin),
+               part_of_c(call, self->c, cols));
+        formed[cols.begin / each] = matrix_mark(&task->run);
+    }
+    if (!backup_from_device(task, self->given, host_half(call)))
+        return false;
+    for (struct range left = up_to(n), cols; next_piece(&left, each, false, &cols);) {
+        matrix_wait(&task->down, formed[cols.begin / each]);
+        matrix_download(&task->down, part_of_c(call, self->c, cols),
+                        part_of_c(call, host_c(call), cols));
+    }
+    return true;
 }
 
 static enum reason multiply(struct lapack_task *task) {
@@ -210,16 +233,7 @@ static enum reason multiply(struct lapack_task *task) {
     matrix_upload(&task->up, host_matrix(call->type, self->host_tau, n - 1, 1, n), self->tau);
     matrix_follow(&task->run, &task->up);
     gather(&task->run, whole(self->given), self->order, self->order, lower_of(self->v));
-    bool forms = !lapack_takes(call, ARG_C);
-    transform_prepare(&self->base, &self->transform, first_reflectors(self, forms ? 0 : n - 1),
-                      reflection_of(call));
-    struct range left = up_to(self->x.cols), cols;
-    while (next_piece(&left, eigen_piece_cols(self->x), false, &cols)) {
-        if (!(forms ? form_q : apply_q)(self, cols))
-            return REASON_MEMORY;
-        task_send(task, part_of_c(call, self->c, cols), part_of_c(call, host_c(call), cols));
-    }
-    return REASON_NONE;
+    return (lapack_takes(call, ARG_C) ? apply_q : form_q)(self) ? REASON_NONE : REASON_MEMORY;
 }
 
 const struct lapack_kind tridiagonal_q_kind = {sizeof(struct tridiagonal_task), tridiagonal_q_work,
