@@ -17,6 +17,7 @@ enum {
     MOST_CHAINS = 3,
     WINDOW_STRIP = 32, /* rows or columns outside a window that one block updates */
     WINDOW_RUN = 6,    /* results of one thread in each of its lines */
+    WINDOW_PITCH_UNIT = 2 * WINDOW_RUN,
     STRIP_THREADS = 128,
 
     SYLVESTER_TILE = 31, /* one more, where that would cut a 2 x 2 block */
@@ -28,7 +29,8 @@ enum {
 #define HOPPER_WINDOW(size) ((size) == 16 ? 80 : MOST_WINDOW)
 
 /* A window's unitary matrix is kept by rows, with this pitch. */
-#define WINDOW_PITCH(order) (((order) + 2 * WINDOW_RUN - 1) / (2 * WINDOW_RUN) * 2 * WINDOW_RUN)
+#define WINDOW_PITCH(order)                                                                        \
+    (((order) + WINDOW_PITCH_UNIT - 1) / WINDOW_PITCH_UNIT * WINDOW_PITCH_UNIT)
 
 /* Two sets of reflectors, and H and U with a spare row and column each. `order` is even. */
 #define WINDOW_BYTES(order, size)                                                                  \

@@ -106,7 +106,7 @@ static bool has_large_element(struct matrix a, double largest) {
 /* If so, the reflectors mix every row and column with large ones. What is small in H, as after a
  * low rank, then has errors in proportion to A's norm, in LAPACK too. */
 static bool is_dense(struct matrix a, double largest) {
-    if (a.rows < 4 * EDGE_LINES)
+    if (a.rows / EDGE_LINES < 4)
         return false;
     for (int64_t i = 0; i < a.rows; i++)
         if (!has_large_element(block_of(a, between(i, i + 1), up_to(EDGE_LINES)), largest) ||

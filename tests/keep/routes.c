@@ -3,10 +3,6 @@
 
 enum { ROWS = 2048, COLS = 2048, UNSAMPLED = 1000001 };
 
-void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
-            const double *, const int *, const double *, const int *, const double *, double *,
-            const int *);
-
 static struct standin_state *state;
 
 static struct array large_array(void) {
@@ -87,13 +83,14 @@ static void gemm_with_one_vector(void) {
             dgemm_(of_a, of_x, &n, &one, &n, &(double){2}, a.at, &n, x, &x_ld, &(double){-1}, y,
                    &n);
         CHECK(last_call_has("dgemm") && last_call_has(" kept"));
-        for (int j = 0; j < n; j++) {
+        for (int64_t j = 0; j < n; j++) {
             double sum = 0;
-            for (int l = 0; l < n; l++)
+            for (int64_t l = 0; l < n; l++)
                 sum += a.at[is_row != turns_a ? l + j * n : j + l * n] * x[l * x_step];
             before[j * y_step] = 2 * sum - before[j * y_step];
         }
-        CHECK(memcmp(y, before, sizeof y) == 0);
+        for (int j = 0; j < COUNT(y); j++)
+            CHECK(y[j] == before[j]);
     }
 }
 

@@ -207,6 +207,7 @@ static void overflow_is_the_cpus(void) {
         for (size_t at = 0; at < in->bytes; at += sizeof(double))
             element_store('d', in->data + at, 1.7e308);
         call.alpha = 100;
+        CHECK(call.y.bytes > 0);
         char *right = memcpy(malloc(call.y.bytes), call.y.data, call.y.bytes);
         feclearexcept(FE_ALL_EXCEPT);
         call_in(openblas(), &call, right);
