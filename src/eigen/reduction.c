@@ -8,6 +8,10 @@ static const int64_t least_by_band[][2] = {[TYPE_S] = {4096, 3584},
                                            [TYPE_C] = {3840, 5120},
                                            [TYPE_Z] = {2048, 2560}};
 
+/* Reflectors are applied so many at a time to a graded matrix's vectors, whose small components
+ * lose digits in proportion. */
+enum { GRADED_WIDTH = 16 };
+
 /* The second stage's reflectors are applied on FP64 tensor cores. */
 bool reduces_by_band(const struct kernel_family *family, enum element_type type, int64_t cols,
                      bool is_hermitian) {
@@ -43,6 +47,8 @@ enum reason reduction_prepare(struct eigen_task *task, struct reduction *r, stru
     bool has_faint_entries = r->survey.is_narrow && r->survey.bandwidth > band_width(given.type);
     if (r->survey.is_graded || (has_faint_entries && keeps_small_components(task->head.call)))
         r->by_band = false;
+    if (r->survey.is_graded)
+        task->applying.width = min64(task->applying.width, GRADED_WIDTH);
     return reason;
 }
 

@@ -19,12 +19,15 @@ struct tree arena_tree(struct arena *arena, const struct lapack_call *call, stru
     enum element_type type = call->type;
     bool singular = is_svd(call);
     int64_t order = bands.rows + singular, word = sizeof(int32_t);
-    struct tree tree = {{.bands = {bands.address, address_of(bands, 0, 1)},
-                         .order = (int32_t)order,
-                         .singular = singular,
-                         .is_double = real_type(type) == TYPE_D,
-                         .first_sign = leading_sign(call)},
-                        .refines_tails = keeps_small_components(call)};
+    struct tree tree = {
+        {.bands = {bands.address, address_of(bands, 0, 1)},
+         .order = (int32_t)order,
+         .singular = singular,
+         .is_double = real_type(type) == TYPE_D,
+         .first_sign = leading_sign(call)},
+        .refines_tails = keeps_small_components(call),
+        .keeps_zeros = call->operation == LAPACK_SYEVD ||
+                       (call->operation == LAPACK_SYEVR && call->spectrum.subset == SUBSET_ALL)};
     struct merge_args *merge = &tree.merge;
     merge->pairs = arena_bytes(arena, order * (int64_t)sizeof(struct eigenpair));
     merge->merged = arena_bytes(arena, order * (int64_t)sizeof(struct eigenpair));
@@ -152,6 +155,14 @@ void tree_solve(struct matrix_stream *stream, struct tree *tree, const struct su
     collect_values(stream, tree);
 }
 
+/* Beyond three diagonals, the reflectors turn a tiny last component into noise. For all vectors,
+ * syevd and syevr have exact zeros for many of those, and so does divide and conquer. */
+static bool refines_bottom(const struct tree *tree) {
+    const struct survey *survey = tree->survey;
+    return survey->is_graded ||
+           (survey->is_narrow && (survey->bandwidth <= 1 || !tree->keeps_zeros));
+}
+
 /* The reflectors of a full matrix leave only the first component as it is. */
 static void refine_tails(struct matrix_stream *stream, const struct tree *tree, int side,
                          struct matrix vectors, int64_t first_value) {
@@ -171,7 +182,7 @@ static void refine_tails(struct matrix_stream *stream, const struct tree *tree, 
         launch_threads(stream, KERNEL_correct_values, WARP * vectors.cols, 1, &args);
     }
     if (has_structure(tree) || (tree->refines_tails && side == RIGHT))
-        launch_threads(stream, KERNEL_refine_tails, vectors.cols, 1 + has_structure(tree), &args);
+        launch_threads(stream, KERNEL_refine_tails, vectors.cols, 1 + refines_bottom(tree), &args);
 }
 
 struct real_vectors tree_vectors(struct matrix_stream *stream, const struct tree *tree, int side,

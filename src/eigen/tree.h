@@ -17,6 +17,7 @@ struct tree {
     struct tree_side sides[2];
     const struct survey *survey;
     bool refines_tails; /* of any matrix, not only of a narrow or graded one */
+    bool keeps_zeros;   /* at the bottom of a wider band's vectors */
 
     /* Doubles, in LAPACK's order: eigenvalues rise and singular values fall. They are the first
      * until order_values has sorted those of several blocks. */
