@@ -12,17 +12,18 @@ _Thread_local bool is_calling_thread;
 struct call {
     void (*routine)(const void *, ...);
     const void *words[MOST_WORDS];
+    bool overflowed;
 };
 
 static void *invoke(void *given) {
     feclearexcept(FE_OVERFLOW);
-    const struct call *call = given;
+    struct call *call = given;
     const void *const *w = call->words;
     is_calling_thread = true;
     call->routine(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12],
                   w[13], w[14], w[15], w[16], w[17], w[18], w[19], w[20], w[21], w[22], w[23],
                   w[24], w[25], w[26], w[27]);
-    CHECK(!fetestexcept(FE_OVERFLOW));
+    call->overflowed = fetestexcept(FE_OVERFLOW);
     return NULL;
 }
 
@@ -44,6 +45,11 @@ int call_listed(const struct problem *p, const char *stem, const void *const *li
     bool asks_hseqr = strcmp(stem, "hseqr") == 0 || strncmp(stem, "gee", 3) == 0;
     size_t own_stack = asks_hseqr ? (size_t)50 * 50 * element_size(p->type) : 0;
     in_thread(p->on_small_stack ? SMALL_STACK + own_stack : USUAL_STACK, invoke, &call);
+
+    /* OpenBLAS's trsyl overflows on the way to a scale, which ours leaves to it. */
+    CHECK(!call.overflowed ||
+          (strcmp(stem, "trsyl") == 0 &&
+           creal(element_load(is_single(p) ? 's' : 'd', listed[count - 1])) < 1));
     return info;
 }
 
