@@ -4,13 +4,8 @@
 
 #include "arena.h"
 
-/* One launch makes so many waves of blocks: few enough for their residues to stay in a large L2.
- * That matters little to a deep product, which takes twice as many. */
-enum { RESIDUE_WAVES = 8, LEAST_DEEP = 2048, WORK_MEMORY_SHARE = 32 };
-
-static int64_t tiles_of_launch(const struct gpu_capacity *capacity, bool is_deep) {
-    return max64((int64_t)capacity->multiprocessors * RESIDUE_WAVES * (1 + is_deep) / MODULI, 1);
-}
+/* One launch makes so many waves of blocks: few enough for their residues to stay in a large L2. */
+enum { RESIDUE_WAVES = 8, WORK_MEMORY_SHARE = 32 };
 
 int64_t int8_deepest(enum element_type type) {
     return INT8_DEEPEST / type_sizes[type].parts;
@@ -32,7 +27,7 @@ static int64_t outcome_bytes(enum element_type type, int64_t rows, int64_t cols)
 
 int64_t int8_work_bytes(const struct gpu_capacity *capacity, enum element_type type, int64_t rows,
                         int64_t cols) {
-    int64_t tiles = min64(tiles_of_launch(capacity, true),
+    int64_t tiles = min64((int64_t)capacity->multiprocessors * RESIDUE_WAVES / MODULI,
                           capacity->memory / WORK_MEMORY_SHARE / TILE_RESIDUE_BYTES);
     return outcome_bytes(type, rows, cols) +
            clamp64(tiles, 1, most_tiles(type, rows, cols)) * TILE_RESIDUE_BYTES;
@@ -72,8 +67,7 @@ static void convert(const struct multiply_request *request, const struct int8_me
 }
 
 /* A block that takes several moduli starts only once. This is the fewest rows of blocks that leave
- * no more of the GPU idle than one for each modulus does. Over a deep product, such blocks would
- * drift apart and share less in L2. */
+ * no more of the GPU idle than one for each modulus does. */
 static int64_t residue_rows(const struct gpu_capacity *capacity, int64_t tiles) {
     int64_t rows = 1, sms = capacity->multiprocessors;
     while (ceil_div(tiles * rows, sms) * (MODULI / rows) > ceil_div(tiles * MODULI, sms))
@@ -86,9 +80,7 @@ bool int8_multiply(const struct gpu_capacity *capacity, const struct multiply_re
     enum element_type type = request->type;
     int64_t rows = request->size[LEFT], cols = request->size[RIGHT];
     int64_t outcomes = outcome_bytes(type, rows, cols);
-    bool is_deep = real_depth(type, request->depth) >= LEAST_DEEP;
-    int64_t each = min64((memory->work_bytes - outcomes) / TILE_RESIDUE_BYTES,
-                         tiles_of_launch(capacity, is_deep));
+    int64_t each = (memory->work_bytes - outcomes) / TILE_RESIDUE_BYTES;
     if (each < 1 || real_depth(type, request->depth) * request->terms > INT8_DEEPEST ||
         !int8_pays(capacity->family, type, (double)rows, (double)cols,
                    (double)(request->depth * request->terms)))
@@ -107,8 +99,8 @@ bool int8_multiply(const struct gpu_capacity *capacity, const struct multiply_re
     emit(launcher, KERNEL_int8_prove, rest.end, 1, &args);
     while (next_piece(&rest, each, false, &tiles)) {
         args.first_tile = (int32_t)tiles.begin;
-        emit(launcher, KERNEL_int8_residues, length(tiles),
-             is_deep ? MODULI : residue_rows(capacity, length(tiles)), &args);
+        emit(launcher, KERNEL_int8_residues, length(tiles), residue_rows(capacity, length(tiles)),
+             &args);
         emit(launcher, KERNEL_int8_rebuild, length(tiles), TILE_PATCHES, &args);
     }
     emit(launcher, request->updates ? KERNEL_update_unproved : KERNEL_multiply_unproved,
