@@ -128,14 +128,14 @@ static void check_floor(const struct machine *machine, struct sized_call call) {
     double bytes = (double)(call.m * call.n * type_sizes[call.type].input) / 2;
     bool is_double = type_precision(call.type) == PRECISION_DOUBLE;
     struct gpu_speed gpu = speed_of(machine);
-    double peak = is_double && gpu.family == &int8_family
-                      ? larger(gpu.int8_peak / PLANES, machine->peak[1])
-                      : machine->peak[is_double];
-    double floor = larger(call_flops(call) / peak, bytes / machine->link);
-    double seconds = race_of(call, machine, 16, 0, false).gpu_seconds;
-    if (!(seconds >= floor))
-        faults += printf("%s on %s: %g s by the model, but at least %g\n", call_name(call),
-                         machine->facts.name, seconds, floor);
+    for (int by_int8 = 0; by_int8 <= (is_double && gpu.family == &int8_family); by_int8++) {
+        double peak = larger(machine->peak[is_double], by_int8 * gpu.int8_peak / PLANES);
+        double floor = larger(call_flops(call) / peak, bytes / machine->link);
+        double seconds = race_of(call, machine, 16, 0, is_double && !by_int8).gpu_seconds;
+        if (!(seconds >= floor))
+            faults += printf("%s on %s: %g s by the model, but at least %g\n", call_name(call),
+                             machine->facts.name, seconds, floor);
+    }
 }
 
 static void no_model_beats_a_datasheet(void) {
