@@ -9,7 +9,7 @@ static struct matrix vector_of(const struct arguments *given, int which, int64_t
     int64_t step = given->matrix[which].ld;
     const char *first = given->matrix[which].data -
                         min64(step, 0) * max64(count - 1, 0) * element_bytes(given->type);
-    return transposed(host_matrix(given->type, first, 1, count, step));
+    return host_vector(given->type, first, count, step);
 }
 
 static struct vector_call reduce_call(enum operation operation, struct arguments *given) {

@@ -32,6 +32,11 @@ static struct range reordered_range(const struct lapack_call *call, struct range
     return call->lower ? part : between(count - part.end, count - part.begin);
 }
 
+/* For a gather whose result starts at this row or column of the whole. */
+static device_address order_from(const struct tridiagonal_task *self, int64_t first) {
+    return self->order + (uint64_t)list_bytes(first);
+}
+
 static void copy_tau(const struct lapack_call *call, const char *from, char *to) {
     int64_t count = host_half(call).rows - 1, size = element_bytes(call->type);
     for (int64_t i = 0; i < count; i++)
@@ -76,8 +81,8 @@ static void send_block(struct tridiagonal_task *self, struct range rows, struct 
         device = named_half(task->call, device);
         host = named_half(task->call, host);
     }
-    gather(&task->run, self->reduction.matrices.a, self->order + (uint64_t)list_bytes(rows.begin),
-           self->order + (uint64_t)list_bytes(cols.begin), device);
+    gather(&task->run, self->reduction.matrices.a, order_from(self, rows.begin),
+           order_from(self, cols.begin), device);
     task_send(task, device, host);
 }
 
@@ -175,8 +180,10 @@ static bool apply_q(struct tridiagonal_task *self) {
     transform_prepare(&self->base, &self->transform, first_reflectors(self, self->v.rows - 1),
                       reflection_of(call));
     struct matrix backup = backup_room(task, host_c(call), 0, self->c);
+    if (!backup.address)
+        return false;
     struct range left = up_to(self->x.cols), cols;
-    while (backup.address && next_piece(&left, eigen_piece_cols(self->x), false, &cols)) {
+    while (next_piece(&left, eigen_piece_cols(self->x), false, &cols)) {
         struct matrix host = part_of_c(call, host_c(call), cols),
                       c = part_of_c(call, self->c, cols);
         struct matrix x = cols_of(self->x, cols);
@@ -190,7 +197,7 @@ static bool apply_q(struct tridiagonal_task *self) {
             return false;
         task_send(task, c, host);
     }
-    return backup.address;
+    return true;
 }
 
 /* The identity's columns are zero in the rows of the later reflectors. All kernels are queued
@@ -209,7 +216,7 @@ static bool form_q(struct tridiagonal_task *self) {
         transform_extend(&self->base, &self->transform, first_reflectors(self, count), BY_Q);
         transform_apply(&self->base, &self->transform, BY_Q, cols_of(self->x, cols));
         gather(&task->run, self->x, self->order,
-               self->order + (uint64_t)list_bytes(reordered_range(call, cols, n).begin),
+               order_from(self, reordered_range(call, cols, n).begin),
                part_of_c(call, self->c, cols));
         formed[cols.begin / each] = matrix_mark(&task->run);
     }

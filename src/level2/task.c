@@ -25,8 +25,8 @@ static double vector_bytes(struct matrix x) {
 }
 
 static struct matrix as_vector(struct matrix column) {
-    return transposed(host_matrix(column.type, element_at(column, 0, 0), 1, column.rows,
-                                  column.transposed ? column.ld : 1));
+    return host_vector(column.type, element_at(column, 0, 0), column.rows,
+                       column.transposed ? column.ld : 1);
 }
 
 bool vector_call_of(const struct product *product, struct vector_call *call) {

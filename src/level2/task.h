@@ -13,6 +13,11 @@ struct vector_call {
     bool solves;
 };
 
+static inline struct matrix host_vector(enum element_type type, const char *first, int64_t count,
+                                        int64_t increment) {
+    return transposed(host_matrix(type, first, 1, count, increment));
+}
+
 /* False unless the product of two general matrices is one of those. */
 bool vector_call_of(const struct product *product, struct vector_call *call);
 

@@ -11,6 +11,7 @@ enum {
     PATIENCE = 4,                /* deflations that find nothing, before exceptional shifts */
     MOST_STALLS = 60,            /* and before giving up */
     LEAST_DEFLATION = 40,        /* the order of its window */
+    DEFLATION_VOLUME = 170,      /* the cube of that order, for each row that is left */
     WINDOW_PER_BULGE = 6,        /* a chain fills half of its window */
     SHIFT_ROOM = 2 * MOST_WINDOW /* in elements */
 };
@@ -161,10 +162,12 @@ static bool allocate(const struct iteration *it, struct deflation *job) {
 /* For each row that converges, a deflation costs the square of its window, and sweeps cost the rows
  * over that. A complex deflation costs twice as much, beside its sweeps. */
 static int64_t deflation_order(const struct iteration *it, int64_t rows, int64_t stalls) {
+    if (stalls >= PATIENCE)
+        return it->window;
     int64_t order = LEAST_DEFLATION;
-    while (order * order * order * type_sizes[it->h.type].parts < tuning.deflation_volume * rows)
+    while (order * order * order * type_sizes[it->h.type].parts < DEFLATION_VOLUME * rows)
         order += 4;
-    return min64(stalls >= PATIENCE ? it->window : order, it->window);
+    return min64(order, it->window);
 }
 
 /* Looks at the last of the rows that have not converged, and brings H and Z up to date. */
@@ -176,9 +179,8 @@ static bool deflate(struct lapack_task *task, const struct iteration *it, struct
     task_send(task, block_of(it->h, inside, inside), cols_of(host, between(1, order + 1)));
     job->rows = (int)length(rows);
     job->order = (int)order;
-    if (!fetch_band(task, it, rows, job->band))
-        return false;
-    if (!(is_real(job->type) ? deflate_real : deflate_complex)(job))
+    if (!fetch_band(task, it, rows, job->band) ||
+        !(is_real(job->type) ? deflate_real : deflate_complex)(job))
         return false;
 
     bool has_changed = job->end < job->rows;
