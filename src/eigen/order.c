@@ -26,8 +26,8 @@ enum reason order_values(struct eigen_task *task, struct tree *tree, bool is_rev
         return REASON_MEMORY;
     double *values = (double *)(pairs + tree->merge.order);
     int32_t *list = (int32_t *)(values + count);
-    eigen_request(task, tree->merge.pairs, pairs, pair_bytes);
-    if (!eigen_fetch(task, tree->values.address, values, value_bytes))
+    task_request(&task->head, tree->merge.pairs, pairs, pair_bytes);
+    if (!task_fetch(&task->head, tree->values.address, values, value_bytes))
         return REASON_FAILED;
 
     bool singular = tree->merge.singular;
@@ -46,7 +46,7 @@ enum reason order_values(struct eigen_task *task, struct tree *tree, bool is_rev
     }
 
     tree->values = tree->ordered_values;
-    eigen_supply(task, values, tree->values.address, value_bytes);
-    eigen_supply(task, list, tree->columns, list_bytes);
+    task_supply(&task->head, values, tree->values.address, value_bytes);
+    task_supply(&task->head, list, tree->columns, list_bytes);
     return REASON_NONE;
 }

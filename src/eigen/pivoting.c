@@ -101,7 +101,7 @@ static enum reason sort_rows(struct eigen_task *task, const struct survey *surve
         list[i] = items[i].place;
 
     pivots->rows = up_to(count);
-    eigen_supply(task, list, pivots->list, list_bytes);
+    task_supply(&task->head, list, pivots->list, list_bytes);
     matrix_swap_rows(&task->head.run, a, *pivots, FORWARDS);
     return REASON_NONE;
 }

@@ -42,8 +42,8 @@ enum reason survey_lines(struct eigen_task *task, const struct survey *survey, s
     numbers_summarise(&task->head.run, first, survey->device_summaries);
     numbers_summarise(&task->head.run, second,
                       survey->device_summaries + (uint64_t)(first.rows * size));
-    return eigen_fetch(task, survey->device_summaries, *summaries, bytes) ? REASON_NONE
-                                                                          : REASON_FAILED;
+    return task_fetch(&task->head, survey->device_summaries, *summaries, bytes) ? REASON_NONE
+                                                                                : REASON_FAILED;
 }
 
 static int64_t reach_of(const struct survey *survey, int64_t line) {
@@ -189,9 +189,9 @@ void survey_scale(struct eigen_task *task, const struct survey *survey, struct m
         numbers_scale(&task->head.run, survey->factor, a);
         return;
     }
-    eigen_supply(task, survey->divisors, survey->device_divisors,
-                 a.cols * (int64_t)sizeof *survey->divisors);
-    eigen_supply(task, survey->firsts, survey->device_firsts,
-                 a.cols * (int64_t)sizeof *survey->firsts);
+    task_supply(&task->head, survey->divisors, survey->device_divisors,
+                a.cols * (int64_t)sizeof *survey->divisors);
+    task_supply(&task->head, survey->firsts, survey->device_firsts,
+                a.cols * (int64_t)sizeof *survey->firsts);
     numbers_divide_columns(&task->head.run, a, survey->device_divisors);
 }

@@ -161,7 +161,7 @@ static void send_vectors(struct svd_task *self, int side) {
     for (struct range left = up_to(x.cols), cols;
          next_piece(&left, eigen_piece_cols(x), false, &cols);) {
         change_basis(self, side, BY_Q, cols_of(x, cols));
-        eigen_send(&self->base, cols_of(x, cols), cols_of(host, cols));
+        task_send(&self->base.head, cols_of(x, cols), cols_of(host, cols));
     }
 }
 
@@ -232,7 +232,7 @@ static enum reason run_least_squares(struct svd_task *self) {
     } else {
         matrix_fill(run, 0, 0, self->b);
     }
-    eigen_send(task, self->b, host);
+    task_send(&task->head, self->b, host);
     set_integer((struct integers){call->spectrum.found, call->pivots.bytes}, 0, rank);
     return REASON_NONE;
 }

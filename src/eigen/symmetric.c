@@ -106,7 +106,7 @@ static void send_vectors(struct symmetric_task *self, struct range wanted) {
             numbers_reverse_rows(&task->head.run, piece);
         if (s->problem)
             piece = pencil_vectors(task, &self->pencil, x, cols);
-        eigen_send(task, piece, cols_of(host, cols));
+        task_send(&task->head, piece, cols_of(host, cols));
     }
 }
 

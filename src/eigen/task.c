@@ -27,26 +27,10 @@ void eigen_start(struct eigen_task *task) {
     task->head.urgent.scratch = task->preparing.scratch;
 }
 
-void eigen_request(struct eigen_task *task, device_address device, void *host, int64_t bytes) {
-    memset(host, 0, (size_t)bytes);
-    matrix_follow(&task->head.down, &task->head.run);
-    matrix_download_bytes(&task->head.down, device, host, bytes);
-}
-
-bool eigen_fetch(struct eigen_task *task, device_address device, void *host, int64_t bytes) {
-    eigen_request(task, device, host, bytes);
-    return matrix_host_wait(&task->head.down, matrix_mark(&task->head.down));
-}
-
-void eigen_supply(struct eigen_task *task, const void *host, device_address device, int64_t bytes) {
-    matrix_upload_bytes(&task->head.up, host, device, bytes);
-    matrix_follow(&task->head.run, &task->head.up);
-}
-
 double eigen_normalise(struct eigen_task *task, struct matrix a) {
     matrix_follow(&task->head.run, &task->head.up);
     numbers_find_largest(&task->head.run, a, task->word);
-    if (!eigen_fetch(task, task->word, &task->host_word, sizeof task->host_word))
+    if (!task_fetch(&task->head, task->word, &task->host_word, sizeof task->host_word))
         return 0;
     double factor = numbers_factor(a.type, task->host_word, NORMAL_EXPONENT);
     if (factor != 0)
@@ -76,16 +60,11 @@ bool eigen_keep(struct eigen_task *task, struct matrix host, struct matrix unuse
     return true;
 }
 
-void eigen_send(struct eigen_task *task, struct matrix device, struct matrix host) {
-    matrix_follow(&task->head.down, &task->head.run);
-    matrix_download(&task->head.down, device, host);
-}
-
 void eigen_send_values(struct eigen_task *task, double factor, struct matrix values) {
     struct matrix device = rows_of(task->values, up_to(values.rows));
     numbers_convert(&task->head.run, factor, values, (struct column_lists){0}, device);
-    eigen_send(
-        task, device,
+    task_send(
+        &task->head, device,
         host_matrix(device.type, task->head.call->spectrum.values, device.rows, 1, device.rows));
 }
 

@@ -33,15 +33,6 @@ bool eigen_is_countable(const struct lapack_call *call);
 /* Gives the kernel streams the scratch of `applying` and `preparing`. */
 void eigen_start(struct eigen_task *task);
 
-/* Asks for some bytes that `run` has written. They are zeros until they arrive. */
-void eigen_request(struct eigen_task *task, device_address device, void *host, int64_t bytes);
-
-/* The same, and waits for all requests. False if the GPU failed. */
-bool eigen_fetch(struct eigen_task *task, device_address device, void *host, int64_t bytes);
-
-/* Sends bytes for the next steps of `run`. They must stay until the task ends. */
-void eigen_supply(struct eigen_task *task, const void *host, device_address device, int64_t bytes);
-
 /* After all uploads so far, scales A by a power of two to where squares are safe, and returns that
  * factor. The host waits for it. Zero if numbers_factor is, or if the GPU failed. */
 double eigen_normalise(struct eigen_task *task, struct matrix a);
@@ -50,9 +41,6 @@ double eigen_normalise(struct eigen_task *task, struct matrix a);
  * use is marked. False if the host has no room. */
 bool eigen_keep(struct eigen_task *task, struct matrix host, struct matrix unused,
                 struct mark last_use);
-
-/* Sends the results of `run` so far. */
-void eigen_send(struct eigen_task *task, struct matrix device, struct matrix host);
 
 /* Sends factor * values to the start of the call's array. */
 void eigen_send_values(struct eigen_task *task, double factor, struct matrix values);

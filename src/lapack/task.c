@@ -76,10 +76,14 @@ void task_supply(struct lapack_task *task, const void *host, device_address devi
     matrix_follow(&task->run, &task->up);
 }
 
-bool task_fetch(struct lapack_task *task, device_address device, void *host, int64_t bytes) {
+void task_request(struct lapack_task *task, device_address device, void *host, int64_t bytes) {
     memset(host, 0, (size_t)bytes);
     matrix_follow(&task->down, &task->run);
     matrix_download_bytes(&task->down, device, host, bytes);
+}
+
+bool task_fetch(struct lapack_task *task, device_address device, void *host, int64_t bytes) {
+    task_request(task, device, host, bytes);
     return matrix_host_wait(&task->down, matrix_mark(&task->down));
 }
 

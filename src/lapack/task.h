@@ -72,10 +72,13 @@ static inline void task_send(struct lapack_task *task, struct matrix device, str
 /* A `finish` that also leaves a result with an Inf or a NaN to the program's LAPACK. */
 bool task_is_finite(struct lapack_task *task, const struct progress *progress);
 
-/* Uploads a list for the next steps of `run`. */
+/* Uploads a list for the next steps of `run`. It must stay until the task ends. */
 void task_supply(struct lapack_task *task, const void *host, device_address device, int64_t bytes);
 
-/* Waits for a list that `run` makes. False if the GPU has failed. */
+/* Asks for a list that `run` makes. It is zeros until it arrives. */
+void task_request(struct lapack_task *task, device_address device, void *host, int64_t bytes);
+
+/* The same, and waits for all requests. False if the GPU has failed. */
 bool task_fetch(struct lapack_task *task, device_address device, void *host, int64_t bytes);
 
 struct outcome route_as(const struct lapack_kind *algorithm, const char *name,

@@ -89,7 +89,9 @@ static enum reason upload_balanced(struct solver_task *self) {
 
     it->active = self->balance.active;
     self->largest = schur_largest(&self->base, block_of(it->h, it->active, it->active));
-    return self->norm >= 0 && is_moderate(call->type, schur_largest(&self->base, it->h)) &&
+    double overall =
+        length(it->active) == call->n ? self->largest : schur_largest(&self->base, it->h);
+    return self->norm >= 0 && is_moderate(call->type, overall) &&
                    is_moderate(call->type, self->largest)
                ? REASON_NONE
                : REASON_VALUES;
