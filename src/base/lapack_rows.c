@@ -59,6 +59,8 @@ void lapack_complete(struct lapack_call *call) {
         call->m = call->n;
     if (!lapack_takes(call, ARG_LDA))
         call->lda = call->ldb = call->m;
+    if (call->operation == LAPACK_QRSL)
+        call->nrhs = 1;
     call->norm_kind %= NORM_FROBENIUS + 1;
     if (lapack_takes(call, ARG_JOBUVT))
         s->jobs[0] = s->jobs[1] = s->both_jobs;

@@ -1,5 +1,5 @@
-/* R's loops over LINPACK's dqrsl, and dqrls, which factors first. LINPACK stores tau * v for each
- * reflector. It has none for the last column of a square. */
+/* LINPACK's dqrsl, R's loops over it, and dqrls, which factors first. LINPACK stores tau * v for
+ * each reflector. It has none for the last column of a square. */
 #include "backup.h"
 #include "gather.h"
 #include "on_cpu.h"
@@ -19,6 +19,13 @@ struct results {
     void *qy, *qty, *b, *residuals, *fitted;
 };
 
+static struct results results_by_digits(const struct spectrum *s) {
+    int64_t job = s->problem;
+    return (struct results){job / 10000 ? s->support : NULL, job % 10000 ? s->values : NULL,
+                            job % 1000 / 100 ? s->vectors[0] : NULL,
+                            job % 100 / 10 ? s->vectors[1] : NULL, job % 10 ? s->found : NULL};
+}
+
 static struct results results_of(const struct lapack_call *call) {
     void *first = call->spectrum.vectors[0];
     switch (call->operation) {
@@ -32,6 +39,8 @@ static struct results results_of(const struct lapack_call *call) {
         return (struct results){.qty = call->b, .residuals = first};
     case LAPACK_QRXB:
         return (struct results){.qty = call->b, .fitted = first};
+    case LAPACK_QRSL:
+        return results_by_digits(&call->spectrum);
     default:
         return (struct results){
             .qty = call->spectrum.values, .b = first, .residuals = call->spectrum.vectors[1]};
@@ -42,8 +51,12 @@ static struct matrix host_columns(const struct lapack_call *call, void *data, in
     return host_matrix(TYPE_D, data, rows, call->nrhs, rows);
 }
 
+/* R never asks for both Q * y and Q^T * y, or for both projections. */
 static enum reason screen(const struct lapack_call *call) {
-    for (int64_t j = 0; results_of(call).b && j < call->n; j++)
+    struct results to = results_of(call);
+    if (!to.qy == !to.qty || (to.residuals && to.fitted))
+        return REASON_VALUES;
+    for (int64_t j = 0; to.b && j < call->n; j++)
         if (cpu_element(host_a(call), j, j) == 0)
             return REASON_VALUES;
     return call->m > 1 ? REASON_NONE : REASON_VALUES;
@@ -54,7 +67,7 @@ static bool plan(struct lapack_task *task) {
     const struct lapack_call *call = task->call;
     struct arena *arena = &task->arena;
     int64_t count = min64(call->n, call->m - 1);
-    self->given = arena_like(arena, host_a(call));
+    self->given = task_input(task, host_a(call));
     self->v = arena_matrix(arena, TYPE_D, call->m, count);
     self->tau = arena_matrix(arena, TYPE_D, count, 1);
     self->divisors = arena_like(arena, self->tau);
@@ -75,7 +88,7 @@ static bool upload_reflectors(struct linpack_task *self) {
         return false;
     for (int64_t j = 0; j < count; j++)
         divisors[j] = tau[j] != 0 ? tau[j] : 1;
-    matrix_upload(&task->up, host_a(task->call), self->given);
+    task_upload_input(task, host_a(task->call), self->given);
     matrix_upload(&task->up, host_matrix(TYPE_D, tau, count, 1, count), self->tau);
     task_supply(task, divisors, self->divisors.address, bytes);
     divide_columns(&task->run, self->given, self->divisors.address, self->v);
@@ -110,7 +123,8 @@ static enum reason run(struct lapack_task *task) {
 }
 
 const struct lapack_kind linpack_solve_kind = {
-    sizeof(struct linpack_task), linpack_solve_work, plan, run, task_is_finite, screen};
+    sizeof(struct linpack_task), linpack_solve_work,    plan, run, task_is_finite, screen,
+    .only_reads_a = true,        .cpu_rewrites_a = true};
 
 /* The outcome is the factorisation's. Once that has kept every column, either side may solve. */
 static struct outcome fit(const char *name, struct lapack_call *call, struct blas *blas) {

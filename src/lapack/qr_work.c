@@ -154,7 +154,8 @@ void linpack_solve_work(const struct lapack_call *call, struct cost *cost) {
     add_cpu_work(cost, &(struct cpu_work){TYPE_D, .swept = lapack_flops(call) * 3, .footprint = a,
                                           .scalars = 20 * n * nrhs, .threads = 1});
     add_gpu_work(cost,
-                 &(struct gpu_work){TYPE_D, .up = a + b, .down = 2 * b, .columns = n + nrhs,
-                                    .backup = b, .flops = 2 * lapack_flops(call),
-                                    .read = 80 * (a + b), .launches = 2 * product_launches(n)});
+                 &(struct gpu_work){TYPE_D, .up = b + (is_kept(cost->kept, host_a(call)) ? 0 : a),
+                                    .down = 2 * b, .columns = n + nrhs, .backup = b,
+                                    .flops = 2 * lapack_flops(call), .read = 20 * a + 80 * b,
+                                    .launches = 2 * product_launches(n)});
 }

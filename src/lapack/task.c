@@ -93,6 +93,7 @@ struct outcome route_as(const struct lapack_kind *algorithm, const char *name,
     if (algorithm->route)
         return algorithm->route(name, call, blas);
     struct head head = {{&kind, name, blas, work, .empty = !call->m || !call->n,
+                         .cpu_rewrites_inputs = algorithm->cpu_rewrites_a,
                          .head_bytes = sizeof head, .whole_bytes = algorithm->task_bytes},
                         algorithm,
                         call};

@@ -51,8 +51,9 @@ struct lapack_kind {
     /* As in struct task_kind. */
     enum reason (*screen)(const struct lapack_call *call);
 
-    bool is_quiet;     /* a result that is not finite raises no exception */
-    bool only_reads_a; /* so it may be kept on the device: see struct kept */
+    bool is_quiet;       /* a result that is not finite raises no exception */
+    bool only_reads_a;   /* so it may be kept on the device: see struct kept */
+    bool cpu_rewrites_a; /* as cpu_rewrites_inputs in struct task */
 
     /* If there is one, it takes the call, and only `work` is needed besides. */
     struct outcome (*route)(const char *name, struct lapack_call *call, struct blas *blas);
@@ -61,6 +62,18 @@ struct lapack_kind {
 static inline bool task_is_complete(const struct lapack_task *task,
                                     const struct progress *progress) {
     return task->is_submitted && !progress->failed;
+}
+
+/* For a plan: the kept copy of an input that is only read, or else room for it. */
+static inline struct matrix task_input(struct lapack_task *task, struct matrix host) {
+    return is_kept(&task->task.kept, host) ? kept_view(&task->task.kept, host)
+                                           : arena_like(&task->arena, host);
+}
+
+static inline void task_upload_input(struct lapack_task *task, struct matrix host,
+                                     struct matrix device) {
+    if (!is_kept(&task->task.kept, host))
+        matrix_upload(&task->up, host, device);
 }
 
 /* Sends a result of all that `run` has been given so far. */

@@ -20,9 +20,7 @@ static struct matrix host_b(const struct lapack_call *call) {
 
 static bool plan(struct lapack_task *task) {
     struct vector_solve_task *self = (struct vector_solve_task *)task;
-    struct matrix given = stored_factors(task->call, host_a(task->call));
-    self->factors = is_kept(&task->task.kept, given) ? kept_view(&task->task.kept, given)
-                                                     : arena_like(&task->arena, given);
+    self->factors = task_input(task, stored_factors(task->call, host_a(task->call)));
     self->x = arena_like(&task->arena, host_b(task->call));
     return true;
 }
@@ -54,11 +52,10 @@ static enum reason run(struct lapack_task *task) {
     if (!call->trans)
         swap_rows(call, self->copy, FORWARDS);
     matrix_upload(&task->up, self->copy, self->x);
-    struct matrix given = stored_factors(call, host_a(call)), triangles[2];
-    if (!is_kept(&task->task.kept, given))
-        matrix_upload(&task->up, given, self->factors);
+    task_upload_input(task, stored_factors(call, host_a(call)), self->factors);
 
     matrix_follow(&task->run, &task->up);
+    struct matrix triangles[2];
     int count = solve_triangles(call, self->factors, false, triangles);
     for (int i = 0; i < count; i++)
         matrix_solve_vectors(&task->run, triangles[i], self->x);

@@ -89,21 +89,6 @@ void keeping_choose(struct keeping *keeping, struct task *task, struct cost empt
     }
 }
 
-/* The call that begins a watch does without a copy, so a matrix that changes before each call is
- * never sent. */
-static void begin(struct keeping *keeping, struct task *task, int i) {
-    struct kept_input *input = &keeping->inputs[i];
-    struct obstacle obstacle;
-    struct watch_name watch = watch_begin(task->kept.bytes[i], input->type, &obstacle);
-    if (watch.id) {
-        history_begin(input->record, watch, input->prospect);
-        drop(keeping, task, i);
-    } else {
-        report_not_kept(&obstacle);
-        lose(keeping, task, i, REASON_UNWATCHED, PAGES_UNCHANGED);
-    }
-}
-
 static void check(struct keeping *keeping, struct task *task, int i) {
     struct kept_input *input = &keeping->inputs[i];
     struct watch_name watch = input->watch = input->record->watch;
@@ -118,6 +103,21 @@ static void check(struct keeping *keeping, struct task *task, int i) {
         (struct copy_request){watch.id, round_up(length(watch.bytes), ARENA_ALIGNMENT)};
     if (state >= PAGES_WRITTEN)
         lose(keeping, task, i, REASON_CHANGED, state);
+}
+
+/* The call that begins a watch does without a copy, so a matrix that changes before each call is
+ * never sent. But a call that the CPU would then take must not end the watch itself. */
+static void begin(struct keeping *keeping, struct task *task, int i) {
+    struct kept_input *input = &keeping->inputs[i];
+    struct obstacle obstacle;
+    struct watch_name watch = watch_begin(task->kept.bytes[i], input->type, &obstacle);
+    if (watch.id) {
+        history_begin(input->record, watch, input->prospect);
+        (task->cpu_rewrites_inputs ? check : drop)(keeping, task, i);
+    } else {
+        report_not_kept(&obstacle);
+        lose(keeping, task, i, REASON_UNWATCHED, PAGES_UNCHANGED);
+    }
 }
 
 void keeping_check(struct keeping *keeping, struct task *task, struct cost empty) {

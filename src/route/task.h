@@ -19,6 +19,9 @@ struct task {
     int exceptions;         /* of fenv.h, which `finish` may set: they are raised in the caller */
     struct copiers copiers; /* set by route */
 
+    /* The CPU's routine changes them and puts them back, which a watch takes for a change. */
+    bool cpu_rewrites_inputs;
+
     /* Set by route. A plan must give the same bits with any of these. */
     struct kept kept;
 
