@@ -1,8 +1,8 @@
 """Times jobs with and without gpublas, and compares their results.
 
 Each run is a new process. The baseline has no gpublas, but has every variable that `gpublas run`
-sets for other libraries. The sides take turns, and the times are medians. One more run, with
-GPUBLAS_MODE=cpu, gives the CPU's time in the accelerated routines.
+sets for other libraries. The sides take turns, and the times are medians. The time in the
+accelerated routines, and the estimate of the saving, are from gpublas's report.
 """
 
 import argparse
@@ -23,8 +23,7 @@ from typing import NamedTuple
 from bench.output import print_header, print_row
 
 COLUMNS = ["Job", "Without, s", "With, s", "Speed-up"]
-COLUMNS += ["In routines without, s", "In routines with, s", "Speed-up there"]
-COLUMNS += ["Calls on the GPU", "Check"]
+COLUMNS += ["In our routines, s", "Estimated ÷ true saving", "Calls on the GPU", "Check"]
 
 
 class JobFailed(Exception):
@@ -35,6 +34,7 @@ class Run(NamedTuple):
     seconds: float
     results: list[float]
     inside: float = math.nan
+    saved: float = math.nan
     gpu_calls: int = 0
 
 
@@ -49,9 +49,9 @@ class Row(NamedTuple):
     job: str
     without: float
     preloaded: float
-    inside_without: float
-    inside_preloaded: float
-    gpu_calls: int | None
+    inside: float
+    saved: float
+    gpu_calls: int
     agrees: bool
 
 
@@ -83,18 +83,20 @@ def variables_of_run(gpublas: str) -> dict[str, str]:
     }
 
 
-def run_reported(job: Job, gpublas: str, reports: Path, variables: dict[str, str]) -> Run:
-    """Each MPI rank writes a report. The time in routines is that of the busiest."""
+def run_reported(job: Job, gpublas: str, reports: Path) -> Run:
+    """Each MPI rank writes a report. The times are those of the busiest."""
     reports.mkdir(parents=True, exist_ok=True)
     for earlier in reports.glob("*.json"):
         earlier.unlink()
-    run = job.run([gpublas, "run", f"--json={reports}/%p.json"], variables)
+    run = job.run([gpublas, "run", f"--json={reports}/%p.json"], {})
     figures = [json.loads(file.read_bytes()) for file in reports.glob("*.json")]
     for rank in figures:
         if rank["why_no_gpu"]:
             raise JobFailed(f"no GPU is usable: {rank['why_no_gpu']}")
+    busiest = max(figures, key=lambda rank: rank["seconds_in_routines"])
     return run._replace(
-        inside=max(rank["seconds_in_routines"] for rank in figures),
+        inside=busiest["seconds_in_routines"],
+        saved=busiest["seconds_saved"],
         gpu_calls=sum(row["gpu_calls"] for rank in figures for row in rank["routines"]),
     )
 
@@ -108,36 +110,34 @@ def agree(found: list[float], expected: list[float], tolerance: float) -> bool:
 
 def measure(name: str, job: Job, gpublas: str, runs: int, reports: Path) -> Row:
     variables = variables_of_run(gpublas)
-    in_cpu_mode = variables | {"GPUBLAS_MODE": "cpu"}
-    on_cpu = run_reported(job, gpublas, reports / f"{name}-cpu", in_cpu_mode)
     without, ours = [], []
     for turn in range(runs):
+        ours.append(run_reported(job, gpublas, reports / f"{name}-{turn + 1}"))
         without.append(job.run([], variables))
-        ours.append(run_reported(job, gpublas, reports / f"{name}-{turn + 1}", {}))
 
     expected = without[0].results
-    wrong = [run for run in [on_cpu, *ours] if not agree(run.results, expected, job.tolerance)]
+    wrong = [run for run in ours if not agree(run.results, expected, job.tolerance)]
     if wrong:
         print(f"{name}: {wrong[0].results} should be {expected}", file=sys.stderr)
     seconds = [statistics.median(run.seconds for run in side) for side in (without, ours)]
     inside = statistics.median(run.inside for run in ours)
-    return Row(name, seconds[0], seconds[1], on_cpu.inside, inside, ours[0].gpu_calls, not wrong)
+    saved = statistics.median(run.saved for run in ours)
+    return Row(name, seconds[0], seconds[1], inside, saved, ours[0].gpu_calls, not wrong)
 
 
 def show(row: Row) -> None:
-    gain = row.inside_without / row.inside_preloaded if row.inside_preloaded else None
+    """A saving of under a tenth is too near the noise to judge an estimate by."""
+    saving = row.without - row.preloaded
+    estimate = row.saved / saving if saving > row.without / 10 else None
     whole = (row.without, row.preloaded, row.without / row.preloaded)
-    inside = (row.inside_without, row.inside_preloaded, gain)
-    print_row(row.job, *whole, *inside, row.gpu_calls, "agrees" if row.agrees else "DIFFERS")
+    verdict = "agrees" if row.agrees else "DIFFERS"
+    print_row(row.job, *whole, row.inside, estimate, row.gpu_calls, verdict)
 
 
-def mean_row(title: str, rows: list[Row]) -> Row:
-    def mean(column: str) -> float:
-        values = [getattr(row, column) for row in rows]
-        return statistics.geometric_mean(values) if all(values) else 0.0
-
-    times = (mean("without"), mean("preloaded"), mean("inside_without"), mean("inside_preloaded"))
-    return Row(f"Geometric mean of {title}", *times, None, all(row.agrees for row in rows))
+def show_mean(title: str, rows: list[Row]) -> None:
+    without = statistics.geometric_mean(row.without for row in rows)
+    ours = statistics.geometric_mean(row.preloaded for row in rows)
+    print_row(f"Geometric mean of {title}", without, ours, without / ours)
 
 
 def parse_arguments(summary: str | None, jobs: Collection[str], table: str) -> argparse.Namespace:
@@ -186,8 +186,8 @@ def compare(
     for title, names in groups:
         members = [row for row in rows if row.job in names]
         if 1 < len(members) < len(rows):
-            show(mean_row(f"the {len(members)} {title} jobs", members))
+            show_mean(f"the {len(members)} {title} jobs", members)
     if len(rows) > 1:
-        show(mean_row(f"all {len(rows)}", rows))
+        show_mean(f"all {len(rows)}", rows)
     if len(rows) < len(arguments.jobs) or not all(row.agrees for row in rows):
         raise SystemExit("a job failed, or gave another result")
