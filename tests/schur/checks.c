@@ -27,7 +27,7 @@ static void *invoke(void *given) {
     return NULL;
 }
 
-int call_listed(const struct problem *p, const char *stem, const void *const *listed, int count) {
+int call_listed(struct problem *p, const char *stem, const void *const *listed, int count) {
     char name[16];
     snprintf(name, sizeof name, "%c%s_", p->type, stem);
     struct call call = {p->on_cpu ? dlsym(dlopen("libopenblas.so.0", RTLD_NOW), name)
@@ -45,11 +45,8 @@ int call_listed(const struct problem *p, const char *stem, const void *const *li
     bool asks_hseqr = strcmp(stem, "hseqr") == 0 || strncmp(stem, "gee", 3) == 0;
     size_t own_stack = asks_hseqr ? (size_t)50 * 50 * element_size(p->type) : 0;
     in_thread(p->on_small_stack ? SMALL_STACK + own_stack : USUAL_STACK, invoke, &call);
-
-    /* OpenBLAS's trsyl overflows on the way to a scale, which ours leaves to it. */
-    CHECK(!call.overflowed ||
-          (strcmp(stem, "trsyl") == 0 &&
-           creal(element_load(is_single(p) ? 's' : 'd', listed[count - 1])) < 1));
+    p->overflowed = call.overflowed;
+    CHECK(!call.overflowed || strcmp(stem, "trsyl") == 0); /* which check_trsyl judges */
     return info;
 }
 

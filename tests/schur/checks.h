@@ -29,7 +29,7 @@ static inline double ulp_of(const struct problem *p) {
 extern _Thread_local bool is_calling_thread;
 
 /* Null arguments are left out. Returns `info`. */
-int call_listed(const struct problem *p, const char *stem, const void *const *listed, int count);
+int call_listed(struct problem *p, const char *stem, const void *const *listed, int count);
 struct stored room_for(const struct problem *p, int rows, int cols);
 
 /* What lies more than `width` under the diagonal stays NaN. */

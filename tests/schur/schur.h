@@ -12,6 +12,7 @@ struct problem {
     int n, ilo, ihi;
     uint64_t seed;
     bool on_cpu, on_small_stack;
+    bool overflowed; /* in the last call */
     struct values a, reduced, tau, q, t, z;
     uint64_t hash; /* of all results */
     double grain;  /* of subnormal numbers, if results are checked in other units */

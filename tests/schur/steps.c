@@ -133,6 +133,22 @@ void check_trevc(struct problem *p) {
             check_vectors(p, how_many == 'B' ? p->a : p->t, take(p, x[i], p->n, p->n), i == 0);
 }
 
+struct solution {
+    struct values x;
+    double scale;
+    int info;
+};
+
+static struct solution solve_sylvester(struct problem *p, const char flags[2], int sign,
+                                       const struct stored forms[2], struct values c) {
+    struct stored x = store(p, c);
+    double scale = 0;
+    int info = CALL("trsyl", &flags[0], &flags[1], &sign, &c.rows, &c.cols, MATRIX(forms[0]),
+                    MATRIX(forms[1]), MATRIX(x), &scale);
+    return (struct solution){take(p, x, c.rows, c.cols),
+                             creal(element_load(is_single(p) ? 's' : 'd', &scale)), info};
+}
+
 /* A is T, and B is a leading part of it. With a sign of -1 they share eigenvalues, which `info`
  * must tell, unless B has been moved away. */
 void check_trsyl(struct problem *p) {
@@ -159,16 +175,27 @@ void check_trsyl(struct problem *p) {
     struct values c = values_new(m, n);
     FOR_EACH_ELEMENT(c)
     AT(c, i, j) = AT(p->a, i, j);
-    struct stored x = store(p, c);
-    double scale = 0;
-    int info = CALL("trsyl", &flags[0], &flags[1], &sign, &m, &n, MATRIX(given[0]),
-                    MATRIX(given[1]), MATRIX(x), &scale);
-    scale = creal(element_load(is_single(p) ? 's' : 'd', &scale));
+    struct solution solution = solve_sylvester(p, flags, sign, given, c);
+    struct values found = solution.x;
+    double scale = solution.scale;
+    int info = solution.info;
     CHECK(scale >= 0 && scale <= 1 && (is_moved ? info == 0 : info == 0 || info == 1));
     CHECK(is_moved || sign == 1 || info == 1 || (!is_real(p) && flags[0] != flags[1]));
 
+    /* LAPACK's trsyl scales its quotients but not its sums, so it may overflow. Ours may only by
+     * leaving the call to it. */
+    if (p->overflowed) {
+        struct problem own = *p;
+        own.on_cpu = true;
+        struct solution expected = solve_sylvester(&own, flags, sign, given, c);
+        CHECK(own.overflowed && expected.scale == scale && expected.info == info);
+        CHECK(memcmp(expected.x.at, found.at, sizeof *found.at * (size_t)m * (size_t)n) == 0);
+        FOR_EACH_ELEMENT(found)
+        if (!isfinite(cabs(AT(found, i, j))))
+            return;
+    }
+
     /* Both sides are divided by X's size, so that the products stay in range. */
-    struct values found = take(p, x, m, n);
     double size = largest_of(found) ?: 1;
     FOR_EACH_ELEMENT(c) {
         AT(c, i, j) *= -scale / size;
