@@ -54,7 +54,7 @@ static bool spin(double last_work, int calls) {
     static double yields_from;
     double now = clock_seconds();
     if (now - last_work >= (calls ? SPIN_SECONDS_IN_CALL : SPIN_SECONDS) || now < yields_from ||
-        calls >= MANY_CALLS || (!calls && doorbell->is_dismissed))
+        calls >= MANY_CALLS || doorbell->cpus_are_short || (!calls && doorbell->is_dismissed))
         return false;
     sched_yield();
     if (clock_seconds() - now > LONG_YIELD_SECONDS)

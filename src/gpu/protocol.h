@@ -164,6 +164,7 @@ struct doorbell {
     atomic_uint rings;
     atomic_bool asleep;
     atomic_bool is_dismissed; /* a caller wants its CPU, so it should not spin for the next call */
+    atomic_bool cpus_are_short; /* so it should not spin at all */
 };
 
 #endif

@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "host_order.h"
+#include "pace.h"
 #include "queue_state.h"
 
 enum {
@@ -217,13 +218,14 @@ static enum agent_state watch_agent(struct queue *queue) {
 
 /* Long kernels leave nothing to do for a while, and then the core goes to whoever needs it. */
 static void pass_time(struct queue *queue) {
+    bool is_paced = pace_nap_if_due(PACE_CALLERS);
     if (staging_help(&queue->staging)) {
         queue->idle_polls = 0;
         return;
     }
     if (++queue->idle_polls > POLLS_BEFORE_SLEEP)
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
-    else if (queue->idle_polls > POLLS_BEFORE_YIELD)
+    else if (queue->idle_polls > POLLS_BEFORE_YIELD && !is_paced)
         sched_yield();
     enum agent_state state = queue->state == QUEUE_FAILED ? AGENT_ALIVE : watch_agent(queue);
     if (state != AGENT_ALIVE) {
@@ -258,6 +260,8 @@ void queue_restart(struct queue *queue) {
 }
 
 void queue_wake(const struct queue *queue) {
+    if (queue->lane->doorbell->cpus_are_short != pace_is_on())
+        queue->lane->doorbell->cpus_are_short = pace_is_on();
     lane_wake_agent(queue->lane);
     staging_call_threads(&queue->staging);
 }
@@ -306,6 +310,12 @@ bool queue_wait(struct queue *queue, enum stream stream, int64_t count) {
     while (queue->state == QUEUE_RUNS && counts->retired < count)
         advance(queue);
     return queue->state == QUEUE_RUNS;
+}
+
+void queue_flush(struct queue *queue) {
+    for (struct counts *counts = queue->streams; counts < queue->streams + STREAM_COUNT; counts++)
+        while (queue->state == QUEUE_RUNS && counts->sent < counts->queued)
+            advance(queue);
 }
 
 void queue_stop(struct queue *queue) {

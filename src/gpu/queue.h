@@ -26,6 +26,9 @@ int64_t queue_submitted(const struct queue *queue, enum stream stream);
 /* Waits until a stream's first `count` steps are over, on the host too. False after a failure. */
 bool queue_wait(struct queue *queue, enum stream stream, int64_t count);
 
+/* Waits until the agent has all the steps. */
+void queue_flush(struct queue *queue);
+
 /* Drops the steps that the agent does not have yet. No download may be under way. */
 void queue_stop(struct queue *queue);
 

@@ -81,8 +81,8 @@ static void prepare_target(const struct strided_copy *copy, int64_t rows) {
 static bool are_cpus_free(int64_t rows, const struct cpu_speed *cpu) {
     static _Thread_local bool are_free;
     if (rows % ROWS_PER_LOOK == ROWS_BEFORE_SHARING)
-        are_free =
-            settings()->threads || cpus_needed(cpu->copy_threads) <= host_description()->online;
+        are_free = settings()->threads ||
+                   cpus_in_use() + cpus_needed(cpu->copy_threads) <= host_description()->online;
     return are_free;
 }
 

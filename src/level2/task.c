@@ -11,6 +11,7 @@ struct vector_task {
     struct task task;
     const struct vector_call *call;
     struct gpu_capacity capacity;
+    struct matrix_stream kernels;
     struct matrix x, y; /* on the device */
     device_address sums;
     struct matrix result; /* on the host */
@@ -113,11 +114,11 @@ static bool is_direct(const struct vector_call *call) {
     return is_zero(call->beta) && call->y.ld == 1 && !is_triangle(call->a);
 }
 
-static enum reason run(struct task *task, struct queue *queue) {
+static enum reason begin(struct task *task, struct queue *queue) {
     struct vector_task *self = (struct vector_task *)task;
     const struct vector_call *call = self->call;
-    struct matrix_stream up = {queue, STREAM_UP}, kernels = {queue, STREAM_RUN, &self->capacity},
-                         down = {queue, STREAM_DOWN};
+    struct matrix_stream up = {queue, STREAM_UP};
+    self->kernels = (struct matrix_stream){queue, STREAM_RUN, &self->capacity};
     lay_out(self, queue_workspace(queue).memory);
     self->result = is_direct(call) ? as_column(call->y) : room_for(call->y);
     if (!self->result.address || !upload(&up, call->x, self->x) ||
@@ -127,13 +128,19 @@ static enum reason run(struct task *task, struct queue *queue) {
     struct matrix a = kept_view(&task->kept, call->a);
     double _Complex alpha = __builtin_complex(call->alpha[0], call->alpha[1]),
                     beta = __builtin_complex(call->beta[0], call->beta[1]);
-    matrix_follow(&kernels, &up);
+    matrix_follow(&self->kernels, &up);
     if (call->solves)
-        matrix_solve_vectors(&kernels, a, self->x);
+        matrix_solve_vectors(&self->kernels, a, self->x);
     else
-        matrix_multiply_vector(&kernels, alpha, a, self->x, a.fill == FILL_UNIT ? 1 : beta, self->y,
-                               self->sums);
-    matrix_follow(&down, &kernels);
+        matrix_multiply_vector(&self->kernels, alpha, a, self->x, a.fill == FILL_UNIT ? 1 : beta,
+                               self->y, self->sums);
+    return REASON_NONE;
+}
+
+static enum reason run(struct task *task, struct queue *queue) {
+    const struct vector_task *self = (const struct vector_task *)task;
+    struct matrix_stream down = {queue, STREAM_DOWN};
+    matrix_follow(&down, &self->kernels);
     matrix_download(&down, self->y, self->result);
     return REASON_NONE;
 }
@@ -154,7 +161,8 @@ static int inputs(const struct task *task, struct matrix list[MOST_KEPT_INPUTS])
 
 struct outcome route_vector_call(const char *name, const struct vector_call *call,
                                  struct blas *blas) {
-    static const struct task_kind kind = {plan, run, finish, .inputs = inputs, .needs_copy = true};
+    static const struct task_kind kind = {
+        plan, run, finish, .inputs = inputs, .begin = begin, .needs_copy = true};
     struct vector_task self = {{&kind, name, blas, work, .empty = is_zero(call->alpha)}, call};
     return route(&self.task);
 }

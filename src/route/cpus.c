@@ -1,17 +1,15 @@
 #include "cpus.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "src/base/host.h"
 #include "src/base/thread.h"
 #include "src/cpu/symbol.h"
 #include "src/gpu/copy_threads.h"
+#include "src/gpu/pace.h"
 
 static _Atomic(const struct cpus *) known;
 
@@ -84,17 +82,6 @@ const struct cpus *process_cpus(void) {
     return first ? first : &one;
 }
 
-/* The file's fourth field is "runnable/all". */
-int cpus_needed(int copy_threads) {
-    char text[128] = "";
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-    ssize_t count = file < 0 ? 0 : read(file, text, sizeof text - 1);
-    if (file >= 0)
-        close(file);
-    pthread_setcancelstate(cancel_state, NULL);
-    const char *field = count > 0 ? memrchr(text, ' ', strcspn(text, "/")) : NULL;
-    int runnable = field ? (int)strtol(field, NULL, 10) : 0;
-    return runnable - copy_threads_awake() + copy_threads - 1 - copy_threads / 4;
+int cpus_in_use(void) {
+    return runnable_threads() - copy_threads_awake();
 }

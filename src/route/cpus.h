@@ -13,8 +13,12 @@ struct cpus {
 
 const struct cpus *process_cpus(void);
 
-/* The CPUs that it would take for most of so many copy threads to get one now, beside all that
- * wants one on the whole machine. */
-int cpus_needed(int copy_threads);
+/* Or waited for, on the whole machine, by threads other than the copy threads. */
+int cpus_in_use(void);
+
+/* The further CPUs that it takes for most of so many copy threads to get one. */
+static inline int cpus_needed(int copy_threads) {
+    return copy_threads - 1 - copy_threads / 4;
+}
 
 #endif

@@ -92,7 +92,10 @@ void keeping_choose(struct keeping *keeping, struct task *task, struct cost empt
 static void check(struct keeping *keeping, struct task *task, int i) {
     struct kept_input *input = &keeping->inputs[i];
     struct watch_name watch = input->watch = input->record->watch;
-    enum pages_state state = watch_check(watch, task->kept.bytes[i], task->copiers);
+    input->is_unchecked = task->kind->begin && watch_filled(watch.id);
+    enum pages_state state = input->is_unchecked
+                                 ? PAGES_UNCHANGED
+                                 : watch_check(watch, task->kept.bytes[i], task->copiers);
 
     /* The sample is a second guard. */
     if (state < PAGES_WRITTEN && input->record->sample_differs) {
@@ -146,6 +149,7 @@ static bool locate(struct keeping *keeping, struct task *task, int i,
     /* The rest of the watched memory is read too, so it must still be there. */
     if (!input->needs_filling)
         return true;
+    input->is_unchecked = false;
     enum pages_state state = watch_check_all(watch, task->copiers);
     if (state >= PAGES_WRITTEN)
         lose(keeping, task, i, REASON_CHANGED, state);
@@ -175,7 +179,7 @@ static enum reason fill(struct watch_name watch, device_address block, struct qu
     return REASON_NONE;
 }
 
-enum reason keeping_fill(struct keeping *keeping, struct task *task, struct queue *queue) {
+static enum reason fill_all(struct keeping *keeping, struct task *task, struct queue *queue) {
     FOR_EACH_KEPT(i, task) {
         const struct kept_input *input = &keeping->inputs[i];
         struct watch_name watch = input->watch;
@@ -189,6 +193,43 @@ enum reason keeping_fill(struct keeping *keeping, struct task *task, struct queu
         watch_set_filled(watch.id, input->serial);
     }
     return REASON_NONE;
+}
+
+/* The worst state of the inputs whose check was put off. */
+static enum pages_state check_late(struct keeping *keeping, struct task *task) {
+    enum pages_state worst = PAGES_UNCHANGED;
+    FOR_EACH_KEPT(i, task) {
+        const struct kept_input *input = &keeping->inputs[i];
+        if (!input->is_unchecked)
+            continue;
+        enum pages_state state = watch_check(input->watch, task->kept.bytes[i], task->copiers);
+        if (state >= PAGES_WRITTEN)
+            lose(keeping, task, i, REASON_CHANGED, state);
+        worst = state > worst ? state : worst;
+    }
+    return worst;
+}
+
+enum reason keeping_start(struct keeping *keeping, struct task *task, const struct channel *channel,
+                          struct queue *queue) {
+    for (;;) {
+        enum reason reason = fill_all(keeping, task, queue);
+        if (reason != REASON_NONE || !task->kind->begin)
+            return reason;
+        reason = task->kind->begin(task, queue);
+        queue_flush(queue);
+        enum pages_state state = check_late(keeping, task);
+        if (reason == REASON_NONE && state == PAGES_UNCHANGED)
+            return REASON_NONE;
+
+        if (queue_drain(queue).failed)
+            return REASON_FAILED;
+        queue_restart(queue);
+        if (reason != REASON_NONE)
+            return reason;
+        if (state >= PAGES_WRITTEN || !keeping_locate(keeping, task, channel))
+            return REASON_CHANGED;
+    }
 }
 
 void keeping_credit(const struct keeping *keeping, const struct task *task) {

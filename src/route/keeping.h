@@ -15,6 +15,7 @@ struct keeping {
         struct prospect prospect;
         uint64_t serial; /* of its block */
         bool needs_filling;
+        bool is_unchecked; /* until the task has begun */
     } inputs[MOST_KEPT_INPUTS];
     struct copy_request requests[MOST_KEPT_INPUTS];
     enum reason reason; /* why an input that would gain by a copy has none */
@@ -29,9 +30,10 @@ void keeping_check(struct keeping *keeping, struct task *task, struct cost empty
 /* Finds the blocks that gpu_reserve was asked for. False if the task must be planned again. */
 bool keeping_locate(struct keeping *keeping, struct task *task, const struct channel *channel);
 
-/* Sends the inputs whose blocks are new, and leaves the queue as it found it. Returns REASON_NONE,
- * or why the task cannot run. */
-enum reason keeping_fill(struct keeping *keeping, struct task *task, struct queue *queue);
+/* Sends the inputs whose blocks are new. If the task has a `begin`, calls that, and checks the
+ * other inputs meanwhile. Returns REASON_NONE, or why the task cannot run. */
+enum reason keeping_start(struct keeping *keeping, struct task *task, const struct channel *channel,
+                          struct queue *queue);
 
 /* After the GPU has computed the call. */
 void keeping_credit(const struct keeping *keeping, const struct task *task);

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 
 #include "cpus.h"
+#include "src/base/host.h"
 #include "src/base/thread.h"
 #include "src/cpu/loader.h"
 #include "src/cpu/pool.h"
 #include "src/gpu/copy_threads.h"
+#include "src/gpu/pace.h"
 
 /* Borrowed threads that only yield, to leave the agent a CPU. One that slept would be slow to come
  * back, and could wake behind another that spins. */
@@ -34,7 +36,8 @@ static void serve(void *unused) {
         copy_threads_stand_in();
     else if (place < copiers + MOST_IDLERS)
         while (is_serving)
-            sched_yield();
+            if (!pace_nap_if_due(PACE_COPIERS))
+                sched_yield();
 }
 
 static void give_threads_back(void) {
@@ -84,11 +87,23 @@ static void register_handlers(void) {
     }
 }
 
-static void borrow(struct loan *loan, const struct blas *blas, int copy_threads, bool may_wake) {
+/* Borrowed threads that were spinning no longer compete. A caller is paced only if it may be
+ * sharing its own CPU, since all else waits for its naps. */
+static void set_pace(int in_use, int borrowed, int copy_threads) {
+    int64_t online = host_description()->online;
+    pace_set(in_use - borrowed + copy_threads / 2 <= online ? PACE_NONE
+             : in_use <= online                             ? PACE_COPIERS
+                                                            : PACE_CALLERS);
+}
+
+static void borrow(struct loan *loan, const struct blas *blas, int copy_threads, int in_use,
+                   bool may_wake) {
     struct pool *pool = pool_of(blas->library, register_handlers);
     int threads = pool ? (int)min64(pool_size(pool), copy_threads + MOST_IDLERS) : 0;
-    if (threads < copy_threads || !(may_wake || pool_is_spinning(pool)))
+    bool is_spinning = threads >= copy_threads && pool_is_spinning(pool);
+    if (threads < copy_threads || !(may_wake || is_spinning))
         return;
+    set_pace(in_use, is_spinning ? threads - 1 : 0, copy_threads);
     current = loan;
     loan->is_open = true;
     copiers = (int)min64(copy_threads, threads - threads / 8);
@@ -101,18 +116,22 @@ static void borrow(struct loan *loan, const struct blas *blas, int copy_threads,
 void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
     last_library = blas->library;
-    if (!blas->is_openblas || cpu->copy_threads == 1 || cpu->threads < cpu->copy_threads || current)
+    if (cpu->copy_threads == 1 || current)
         return;
     sigset_t mask = thread_block_signals();
+    int in_use = cpus_in_use();
     bool alternates = blas->library == alternating_library && clock_seconds() < alternating_until;
-    if (alternates || cpus_needed(cpu->copy_threads) > process_cpus()->count) {
+    if (blas->is_openblas && cpu->threads >= cpu->copy_threads &&
+        (alternates || in_use + cpus_needed(cpu->copy_threads) > process_cpus()->count)) {
         pthread_once(&registered, register_handlers);
         if (pthread_mutex_trylock(&lock) == 0) {
             if (!current && !is_exiting)
-                borrow(loan, blas, cpu->copy_threads, alternates);
+                borrow(loan, blas, cpu->copy_threads, in_use, alternates);
             pthread_mutex_unlock(&lock);
         }
     }
+    if (!loan->is_open)
+        set_pace(in_use, 0, cpu->copy_threads);
     thread_restore_signals(&mask);
 }
 

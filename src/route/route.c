@@ -174,7 +174,7 @@ static struct outcome carry_out(struct attempt *attempt) {
         trace_begin(task->name);
         loan_begin(&attempt->loan, task->blas, &attempt->cpu);
         queue_wake(queue); /* now that the agent cannot take the CPU of a borrowed thread */
-        reason = keeping_fill(&attempt->keeping, task, queue);
+        reason = keeping_start(&attempt->keeping, task, attempt->channel, queue);
         if ((has_run = reason == REASON_NONE)) {
             reason = task->kind->run(task, queue);
             progress = queue_drain(queue);

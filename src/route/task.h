@@ -62,6 +62,11 @@ struct task_kind {
      * copiers share. Borrowed threads are still at work, so it has the same limits as `run`. */
     void (*inspect)(struct task *task, const struct progress *progress);
 
+    /* If there is one, it submits the first steps of `run`, which write nothing on the host. The
+     * GPU takes them while kept inputs are checked, so it is called again if one must be sent anew.
+     * If one has changed, the call is forwarded: this suits only a task that needs its copy. */
+    enum reason (*begin)(struct task *task, struct queue *queue);
+
     bool needs_copy; /* without a kept input the call stays on the CPU, in any mode */
 };
 

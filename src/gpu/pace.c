@@ -1,0 +1,57 @@
+#include "pace.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "src/base/host.h"
+#include "src/base/thread.h"
+
+/* Linux adds up to 50 us to each nap. */
+enum { WORK_NS = 60000, NAP_NS = 35000, RECOUNT_NS = 2000000 };
+
+static _Atomic enum pace current;
+static _Atomic int64_t counted_at;
+
+/* The file's fourth field is "runnable/all". */
+int runnable_threads(void) {
+    char text[128] = "";
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    ssize_t count = file < 0 ? 0 : read(file, text, sizeof text - 1);
+    if (file >= 0)
+        close(file);
+    pthread_setcancelstate(cancel_state, NULL);
+    const char *field = count > 0 ? memrchr(text, ' ', strcspn(text, "/")) : NULL;
+    return field ? (int)strtol(field, NULL, 10) : 0;
+}
+
+void pace_set(enum pace pace) {
+    if (pace != PACE_NONE)
+        counted_at = clock_nanoseconds();
+    if (current != pace)
+        current = pace;
+}
+
+bool pace_is_on(void) {
+    return current != PACE_NONE;
+}
+
+bool pace_nap_if_due(enum pace kind) {
+    static _Thread_local int64_t woke_at;
+    if (atomic_load_explicit(&current, memory_order_relaxed) < kind)
+        return false;
+    int64_t now = clock_nanoseconds(), counted = counted_at;
+    if (now - woke_at < WORK_NS)
+        return true;
+    if (now - counted > RECOUNT_NS && atomic_compare_exchange_strong(&counted_at, &counted, now) &&
+        runnable_threads() < host_description()->online)
+        current = PACE_NONE;
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    woke_at = clock_nanoseconds();
+    return true;
+}
