@@ -59,7 +59,7 @@ bool find_eigenvectors(struct schur_task *task, struct matrix t, int side, struc
         matrix_follow(run, &task->head.up);
         matrix_multiply(run, 1, z, side == LEFT ? lower_of(room) : upper_of(room), 0, vectors);
     }
-    if (isinf(schur_largest(task, vectors)))
+    if (!sums_are_safe(vectors.type, schur_largest(task, vectors)))
         return false;
     struct unit_vectors_args args = {t.address, vectors.address, (int32_t)vectors.ld,
                                      (int32_t)vectors.cols};

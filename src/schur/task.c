@@ -56,10 +56,10 @@ double schur_largest(struct schur_task *task, struct matrix a) {
     uint64_t bits = (uint64_t)task->host_word << 32;
     double largest;
     memcpy(&largest, &bits, sizeof largest);
-    return largest < (real_type(a.type) == TYPE_D ? 0x1p960 : 0x1p100) ? largest : INFINITY;
+    return isfinite(largest) ? largest : INFINITY;
 }
 
 bool is_moderate(enum element_type type, double largest) {
-    return largest == 0 ||
-           (largest > (real_type(type) == TYPE_D ? 0x1p-800 : 0x1p-60) && isfinite(largest));
+    return largest == 0 || (largest > (real_type(type) == TYPE_D ? 0x1p-800 : 0x1p-60) &&
+                            sums_are_safe(type, largest));
 }

@@ -66,9 +66,14 @@ void upload_schur_form(struct lapack_task *task, struct matrix host, struct matr
 /* Whether a real matrix has 2 x 2 blocks that overlap. */
 bool blocks_overlap(struct matrix host);
 
-/* Waits for about the largest magnitude in A. It is infinite if sums could overflow, or if the GPU
- * has failed. */
+/* Waits for about the largest magnitude in A. It is infinite for a NaN too, or if the GPU has
+ * failed. */
 double schur_largest(struct schur_task *task, struct matrix a);
+
+/* Whether later steps can sum such magnitudes without overflow. */
+static inline bool sums_are_safe(enum element_type type, double largest) {
+    return largest < (real_type(type) == TYPE_D ? 0x1p960 : 0x1p100);
+}
 
 /* Whether an input with that largest magnitude is well clear of both ends of the range. LAPACK's
  * drivers scale theirs to be. */

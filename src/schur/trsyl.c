@@ -1,7 +1,8 @@
 /* op(A) * X + sign * X * op(B) = scale * C, for two Schur forms. Our scale is always 1. */
-#include <math.h>
+#include <float.h>
 
 #include "src/cpu/lapack.h"
+#include "src/lapack/host_numbers.h"
 #include "substitution.h"
 #include "work.h"
 
@@ -33,6 +34,13 @@ static bool plan(struct lapack_task *task) {
     return schur_plan(&self->base);
 }
 
+/* An overflow on the way leaves an Inf or a NaN in X. If its norm is finite, so are its products
+ * with the Schur vectors, and it needs no scale. */
+static bool has_finite_norm(struct matrix x, double largest) {
+    double most = real_type(x.type) == TYPE_D ? DBL_MAX : FLT_MAX;
+    return largest < most / (4 * square_root((double)(x.rows * x.cols)));
+}
+
 static enum reason run(struct lapack_task *task) {
     struct trsyl_task *self = (struct trsyl_task *)task;
     const struct lapack_call *call = task->call;
@@ -56,7 +64,7 @@ static enum reason run(struct lapack_task *task) {
         .perturbed = self->perturbed,
     };
     solve_sylvester(&task->run, &equation);
-    if (isinf(schur_largest(&self->base, self->x)))
+    if (!has_finite_norm(self->x, schur_largest(&self->base, self->x)))
         return REASON_VALUES;
 
     /* LAPACK's trsyl3 judges a pivot by its own blocks alone, and so may not perturb it. */
