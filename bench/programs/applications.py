@@ -9,6 +9,7 @@ import math
 import os
 import random
 import re
+import resource
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -143,4 +144,6 @@ def job_of(program: Program, folder: Path) -> Job:
 
 def main() -> None:
     arguments = parse_arguments(__doc__, PROGRAMS, "programs.csv")
+    _, most = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (most, most))  # DFTB+ and xtb overflow the default
     compare(arguments, lambda name, folder: job_of(PROGRAMS[name](folder, arguments.scale), folder))
