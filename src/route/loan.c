@@ -87,12 +87,12 @@ static void register_handlers(void) {
     }
 }
 
-/* Borrowed threads that were spinning no longer compete. A caller is paced only if it may be
- * sharing its own CPU, since all else waits for its naps. */
+/* Borrowed threads that were spinning no longer compete. All else waits for a caller's naps, so
+ * it is paced only if it probably shares its CPU. */
 static void set_pace(int in_use, int borrowed, int copy_threads) {
     int64_t online = host_description()->online;
     pace_set(in_use - borrowed + copy_threads / 2 <= online ? PACE_NONE
-             : in_use <= online                             ? PACE_COPIERS
+             : in_use <= online * 3 / 2                     ? PACE_COPIERS
                                                             : PACE_CALLERS);
 }
 
