@@ -68,7 +68,7 @@ int main(void) {
         gpu.sharers = (int)call.sharers;
         struct cost cost = {&cpu, &gpu, INT64_MAX, &rates};
         add_call(&cost, &call);
-        double seconds[] = {cost.cpu_seconds, gpu_seconds(&cost), typical_cpu_seconds(&cost)};
+        double seconds[] = {cost.cpu_seconds, gpu_seconds(&cost), reported_cpu_seconds(&cost)};
         fwrite(seconds, sizeof seconds, 1, stdout);
     }
     return 0;

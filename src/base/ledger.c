@@ -23,7 +23,7 @@ struct page {
         _Atomic int64_t calls[REASON_COUNT], kept_calls, time;
         _Atomic double flops[2]; /* on the CPU, and on the GPU */
     } rows[LEDGER_ROUTINES];
-    _Atomic int64_t gpu_time, modelled_time;
+    _Atomic int64_t gpu_time, modelled_time, busy_time;
     struct place {
         _Atomic uint64_t key;
         _Atomic double flops;
@@ -43,6 +43,7 @@ struct ledger {
     _Atomic uint64_t other_keys[LEDGER_OTHERS]; /* a hash table of names */
     atomic_char other_names[LEDGER_OTHERS][LEDGER_NAME_BYTES];
     struct timeline inside, on_gpu, anywhere; /* the last has all calls, accelerated or not */
+    struct timeline busy;                     /* calls on the GPU, with their leads */
     struct page pages[PAGES];
 };
 
@@ -185,6 +186,9 @@ void ledger_add_call(struct ledger *ledger, const struct call_record *call) {
     row->kept_calls += call->used_copy;
     page->gpu_time += time.end - time.begin;
     page->modelled_time += (int64_t)(call->cpu_seconds * 1e9);
+    time.begin -= clamp64(call->lead, 0, max64(time.begin, 0));
+    timeline_mark(&ledger->busy, time);
+    page->busy_time += time.end - time.begin;
 }
 
 /* -1 if the table is full. */
@@ -305,17 +309,19 @@ void ledger_read(const struct ledger *ledger, int64_t now, struct figures *figur
         figures->calls += figures->routines[routine].calls;
     }
     read_others(ledger, figures);
-    double gpu_time = 0, modelled_time = 0;
+    double saved = 0, busy_time = 0;
     for (const struct page *page = ledger->pages; page < ledger->pages + PAGES; page++) {
-        gpu_time += (double)page->gpu_time;
-        modelled_time += (double)page->modelled_time;
+        saved += (double)(page->modelled_time - page->gpu_time);
+        busy_time += (double)page->busy_time;
         struct shape_figures found;
         for (int i = 0; i < LEDGER_LARGEST; i++)
             if (read_place(&page->largest[i], &found))
                 merge_shape(figures, &found);
     }
 
-    /* Calls that overlapped on the GPU would have overlapped on the CPU. */
-    if (gpu_time > 0)
-        figures->saved = (int64_t)((double)figures->on_gpu * (modelled_time / gpu_time - 1));
+    /* Callers that were busy at the same time would have overlapped on the CPU. */
+    if (busy_time > 0)
+        figures->saved =
+            (int64_t)(saved * (double)timeline_covered(&ledger->busy, figures->elapsed) /
+                      busy_time);
 }

@@ -35,6 +35,10 @@ struct call_record {
     double cpu_seconds; /* an estimate; only if the call ran on the GPU */
     int64_t started, ended;
     bool used_copy; /* of an input, kept on the device from earlier calls */
+
+    /* Of a call on the GPU: the time since its thread's last one, up to `cpu_seconds`. Workers'
+     * short calls seldom meet there, where their long ones on the CPU would. */
+    int64_t lead;
 };
 
 enum obstacle_kind { OBSTACLE_TO_GPU, OBSTACLE_TO_KEEPING, OBSTACLE_COUNT };

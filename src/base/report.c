@@ -129,7 +129,13 @@ static void log_call(const struct call_record *call) {
 }
 
 void report_call(struct call_record *call) {
+    static _Thread_local int64_t last_on_gpu;
     call->ended = clock_nanoseconds();
+    if (call->shape.reason == REASON_NONE) {
+        int64_t gap = last_on_gpu ? call->started - last_on_gpu : 0;
+        call->lead = min64(gap, (int64_t)(call->cpu_seconds * 1e9));
+        last_on_gpu = call->ended;
+    }
     if (own)
         ledger_add_call(own, call);
     if (job)

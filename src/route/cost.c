@@ -27,6 +27,11 @@ const struct rates fitted_rates = {
 #define WATCH_SECONDS 2e-3          /* for reading /proc, and allocating device memory */
 #define WATCHED_BYTE_SECONDS 4e-12
 
+/* These are from whole jobs, and serve only the report. */
+#define TYPICAL_MEMORY_RATE 100e9
+#define LONG_CALL_SECONDS 10e-3
+#define LONG_CALL_EXCESS 0.25 /* cores that all multiply for long slow each other */
+
 /* These are from counts alone. A real is packed, measured, converted and read back; a result's
  * residues are written and read, and so is C. */
 #define INT8_EFFICIENCY 0.75 /* of the tensor cores' peak */
@@ -67,8 +72,17 @@ void add_cpu_work(struct cost *cost, const struct cpu_work *work) {
     double together = (arithmetic + imbalance + memory) / threads +
                       sweeps * (1 + rate->parallel_sweeps / threads) / (1 + rate->parallel_sweeps) +
                       work->barriers * barrier + helpers * rate->start_thread;
-    cost->cpu_seconds += smaller(together, (arithmetic + memory + sweeps) * MOST_THREAD_LOSS) +
-                         work->scalars * rate->scalar;
+    struct cost phase = {.cpu_seconds =
+                             smaller(together, (arithmetic + memory + sweeps) * MOST_THREAD_LOSS) +
+                             work->scalars * rate->scalar};
+    double streamed = work->bytes * share_beyond(work->footprint, LARGE_CACHE_BYTES);
+    phase.likely_more = larger(0, streamed / TYPICAL_MEMORY_RATE - typical_cpu_seconds(&phase));
+    add_cost(cost, &phase, 1);
+}
+
+double reported_cpu_seconds(const struct cost *cost) {
+    return typical_cpu_seconds(cost) + cost->likely_more +
+           LONG_CALL_EXCESS * larger(0, cost->cpu_seconds - LONG_CALL_SECONDS);
 }
 
 /* Two activities that run at once for this share of a phase. */
@@ -151,6 +165,7 @@ void add_first_copy(struct cost *cost, double bytes) {
 
 void add_cost(struct cost *cost, const struct cost *part, double times) {
     cost->cpu_seconds += part->cpu_seconds * times;
+    cost->likely_more += part->likely_more * times;
     cost->alone += part->alone * times;
     cost->shared += part->shared * times;
 }

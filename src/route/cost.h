@@ -46,8 +46,9 @@ struct cost {
     const struct kept *kept; /* inputs that need not be sent; may be NULL */
 
     double cpu_seconds;
-    double alone;  /* on the GPU, with no other caller */
-    double shared; /* for which other callers are kept from the agent, the link or the GPU */
+    double likely_more; /* that the CPU takes on most hosts and inputs; routes do not count on it */
+    double alone;       /* on the GPU, with no other caller */
+    double shared;      /* for which other callers are kept from the agent, the link or the GPU */
 };
 
 static inline struct cost cost_on(const struct cpu_speed *cpu, const struct gpu_speed *gpu,
@@ -124,10 +125,13 @@ void add_cost(struct cost *cost, const struct cost *part, double times);
 /* With as many callers at once as the GPU has sharers. */
 double gpu_seconds(const struct cost *cost);
 
-/* For the report. The CPU's time errs low for the sake of routing; this is right on average. */
+/* The CPU's time errs low for the sake of routing; this is right on average, for short calls. */
 static inline double typical_cpu_seconds(const struct cost *cost) {
     return 1.5 * cost->cpu_seconds;
 }
+
+/* For the report, which must be fair to long calls too. */
+double reported_cpu_seconds(const struct cost *cost);
 
 static inline bool gpu_is_faster(const struct cost *cost) {
     return gpu_seconds(cost) < cost->cpu_seconds;

@@ -243,7 +243,7 @@ static struct outcome choose(struct task *task) {
     }
     if (attempt.outcome.reason == REASON_SMALL && attempt.keeping.reason != REASON_NONE)
         attempt.outcome.reason = attempt.keeping.reason;
-    attempt.outcome.cpu_seconds = typical_cpu_seconds(&on_cpu);
+    attempt.outcome.cpu_seconds = reported_cpu_seconds(&on_cpu);
     return attempt.outcome;
 }
 

@@ -73,6 +73,19 @@ static void savings_are_wall_time(void) {
     CHECK(figures.calls == 1 && fabs((double)figures.saved / SECOND + 0.75) < 0.001);
 }
 
+/* Four workers take turns on the GPU, and each does other work meanwhile. Each is spared five
+ * seconds, and so is the job. */
+static void workers_that_take_turns_overlap(void) {
+    struct ledger *ledger = ledger_create(LEDGER_OWN, BEGAN);
+    for (int64_t turn = 0, tenth = SECOND / 10; turn < 40; turn++)
+        ledger_add_call(ledger, &(struct call_record){"dgemm", .cpu_seconds = 0.6,
+                                                      .started = BEGAN + turn * tenth,
+                                                      .ended = BEGAN + (turn + 1) * tenth,
+                                                      .lead = turn < 4 ? 0 : 3 * tenth});
+    ledger_read(ledger, BEGAN + 4 * (int64_t)SECOND, &figures);
+    CHECK(fabs((double)figures.saved / SECOND - 5) < 0.5);
+}
+
 enum { CALLERS = 4, SHAPES = 211, ROUNDS = 300 };
 
 static void *call_every_shape(void *ledger) {
@@ -109,6 +122,7 @@ static void the_largest_keep_their_calls(void) {
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
         SCENARIO(overlapping_calls_count_once), SCENARIO(calls_shorter_than_a_tick_add_up),
-        SCENARIO(savings_are_wall_time), SCENARIO(the_largest_keep_their_calls)};
+        SCENARIO(savings_are_wall_time), SCENARIO(workers_that_take_turns_overlap),
+        SCENARIO(the_largest_keep_their_calls)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }
