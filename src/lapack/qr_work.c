@@ -129,9 +129,11 @@ void linpack_qr_work(const struct lapack_call *call, struct cost *cost) {
     struct gpu_work gpu = gpu_qr_panels(TYPE_D, (double)call->m, (double)call->n);
     gpu.backup = (double)(call->m * call->n * element_bytes(TYPE_D));
     add_on_gpu(call, cost, gpu);
+    double before = cost->cpu_seconds;
     if (call->m >= call->n)
         add_cpu_work(cost,
                      &(struct cpu_work){TYPE_D, .flops = 0.65 * lapack_flops(call), .threads = 1});
+    cost->likely_more += 7 * (cost->cpu_seconds - before);
 }
 
 /* The CPU's panels are recursive, so they count as products. */
