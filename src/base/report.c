@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "figures.h"
+#include "host.h"
 #include "log.h"
 #include "settings.h"
 #include "thread.h"
@@ -131,6 +132,7 @@ static void log_call(const struct call_record *call) {
 void report_call(struct call_record *call) {
     static _Thread_local int64_t last_on_gpu;
     call->ended = clock_nanoseconds();
+    unsigned float_state = host_enter_default_float_state(); /* sums of times are inexact */
     if (call->shape.reason == REASON_NONE) {
         int64_t gap = last_on_gpu ? call->started - last_on_gpu : 0;
         call->lead = min64(gap, (int64_t)(call->cpu_seconds * 1e9));
@@ -142,6 +144,7 @@ void report_call(struct call_record *call) {
         ledger_add_call(job, call);
     if (report_session)
         ledger_add_call(report_session, call);
+    host_restore_float_state(float_state);
     if (settings()->log == LOG_CALLS)
         log_call(call);
 }

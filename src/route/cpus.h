@@ -13,7 +13,7 @@ struct cpus {
 
 const struct cpus *process_cpus(void);
 
-/* Or waited for, on the whole machine, by threads other than the copy threads. */
+/* On the whole machine: the threads that run or wait for a CPU, other than the copy threads. */
 int cpus_in_use(void);
 
 /* The further CPUs that it takes for most of so many copy threads to get one. */

@@ -116,6 +116,8 @@ static void borrow(struct loan *loan, const struct blas *blas, int copy_threads,
 void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu) {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
     last_library = blas->library;
+    if (cpu->copy_threads == 1)
+        pace_set(PACE_NONE); /* no copy thread would notice that CPUs are free again */
     if (cpu->copy_threads == 1 || current)
         return;
     sigset_t mask = thread_block_signals();

@@ -10,8 +10,8 @@ struct loan {
     bool is_open;
 };
 
-/* Borrows nothing unless that is safe and of use. Until the end, the caller must leave the CPU
- * BLAS alone. */
+/* Borrows nothing unless that is safe and of use, and sets the pace by the threads that still
+ * compete. Until the end, the caller must leave the CPU BLAS alone. */
 void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_speed *cpu);
 
 /* Also for a loan that is all zeros, and after a longjmp. */
