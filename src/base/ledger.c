@@ -23,7 +23,7 @@ struct page {
         _Atomic int64_t calls[REASON_COUNT], kept_calls, time;
         _Atomic double flops[2]; /* on the CPU, and on the GPU */
     } rows[LEDGER_ROUTINES];
-    _Atomic int64_t gpu_time, modelled_time, busy_time;
+    _Atomic int64_t saved_time, busy_time;
     struct place {
         _Atomic uint64_t key;
         _Atomic double flops;
@@ -184,8 +184,7 @@ void ledger_add_call(struct ledger *ledger, const struct call_record *call) {
     }
     timeline_mark(&ledger->on_gpu, time);
     row->kept_calls += call->used_copy;
-    page->gpu_time += time.end - time.begin;
-    page->modelled_time += (int64_t)(call->cpu_seconds * 1e9);
+    page->saved_time += (int64_t)(call->cpu_seconds * 1e9) - length(time);
     time.begin -= clamp64(call->lead, 0, max64(time.begin, 0));
     timeline_mark(&ledger->busy, time);
     page->busy_time += time.end - time.begin;
@@ -311,7 +310,7 @@ void ledger_read(const struct ledger *ledger, int64_t now, struct figures *figur
     read_others(ledger, figures);
     double saved = 0, busy_time = 0;
     for (const struct page *page = ledger->pages; page < ledger->pages + PAGES; page++) {
-        saved += (double)(page->modelled_time - page->gpu_time);
+        saved += (double)page->saved_time;
         busy_time += (double)page->busy_time;
         struct shape_figures found;
         for (int i = 0; i < LEDGER_LARGEST; i++)

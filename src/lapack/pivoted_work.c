@@ -30,7 +30,7 @@ void ldl_work(const struct lapack_call *call, struct cost *cost) {
     add_cpu_work(cost, &(struct cpu_work){call->type, .flops = flops, .bytes = a * n / 96,
                                           .swept = 48 * a, .footprint = 128 * a / n,
                                           .scalars = 2.5 * n * n, .barriers = 2 * n});
-    cost->likely_more += SWAP_SECONDS * n * n * larger(0, 1 - SWAP_CACHE_BYTES / a);
+    cost->likely_more += SWAP_SECONDS * n * n * share_beyond(a, SWAP_CACHE_BYTES);
     add_gpu_work(cost, &(struct gpu_work){call->type, .up = a, .down = a, .columns = 2 * n});
     add_gpu_work(cost, &(struct gpu_work){
                            call->type, .flops = flops, .read = a * n / 96, .launches = 16 + n / 20,

@@ -38,10 +38,6 @@ const struct rates fitted_rates = {
 #define INT8_OPERAND_BYTES (4 * 8 + 2 * PLANES)
 #define INT8_RESULT_BYTES (2 * MODULI + 2 * 8)
 
-static double share_beyond(double bytes, double limit) {
-    return bytes > limit ? 1 - limit / bytes : 0;
-}
-
 static bool is_double(enum element_type type) {
     return type_precision(type) == PRECISION_DOUBLE;
 }

@@ -56,6 +56,10 @@ static inline struct cost cost_on(const struct cpu_speed *cpu, const struct gpu_
     return (struct cost){cpu, gpu, memory, &fitted_rates};
 }
 
+static inline double share_beyond(double bytes, double limit) {
+    return bytes > limit ? 1 - limit / bytes : 0;
+}
+
 /* The timings go up to 16 threads, so no more are charged for. */
 enum { MOST_COUNTED_HELPERS = 15 };
 

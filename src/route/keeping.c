@@ -163,6 +163,14 @@ bool keeping_locate(struct keeping *keeping, struct task *task, const struct cha
     return true;
 }
 
+/* False if the GPU has failed. */
+static bool drain_and_restart(struct queue *queue) {
+    if (queue_drain(queue).failed)
+        return false;
+    queue_restart(queue);
+    return true;
+}
+
 static enum reason fill(struct watch_name watch, device_address block, struct queue *queue) {
     struct matrix_stream up = matrix_stream(queue, STREAM_UP, NULL, (struct scratch){0});
     struct range sources[3];
@@ -173,10 +181,7 @@ static enum reason fill(struct watch_name watch, device_address block, struct qu
         return REASON_CHANGED;
     for (int i = 0; i < 3; block += (uint64_t)length(sources[i++]))
         matrix_upload_bytes(&up, (const void *)sources[i].begin, block, length(sources[i]));
-    if (queue_drain(queue).failed)
-        return REASON_FAILED;
-    queue_restart(queue);
-    return REASON_NONE;
+    return drain_and_restart(queue) ? REASON_NONE : REASON_FAILED;
 }
 
 static enum reason fill_all(struct keeping *keeping, struct task *task, struct queue *queue) {
@@ -222,9 +227,8 @@ enum reason keeping_start(struct keeping *keeping, struct task *task, const stru
         if (reason == REASON_NONE && state == PAGES_UNCHANGED)
             return REASON_NONE;
 
-        if (queue_drain(queue).failed)
+        if (!drain_and_restart(queue))
             return REASON_FAILED;
-        queue_restart(queue);
         if (reason != REASON_NONE)
             return reason;
         if (state >= PAGES_WRITTEN || !keeping_locate(keeping, task, channel))

@@ -1,7 +1,5 @@
 #include "substitution.h"
 
-#include <math.h>
-
 /* The kernel takes upper forms. An adjoint is one with its rows and columns in reverse order. */
 static struct strided strided_of(struct matrix a, bool reverses_rows, bool reverses_cols) {
     int32_t steps[2] = {1, (int32_t)a.ld};
