@@ -1,4 +1,7 @@
-"""NumPy, SciPy and PyTorch functions at new sizes, with gpublas disabled and enabled in turn."""
+"""NumPy, SciPy and PyTorch functions at new sizes, with gpublas disabled and enabled in turn.
+
+Alone, it times enable(). Start it with LD_PRELOAD or under `gpublas run` to time those.
+"""
 
 import argparse
 import ctypes
@@ -28,9 +31,11 @@ class Data:
         arrays = {"a": a + 3 * np.eye(n), "b": matrix(n, n), "positive": positive}
         arrays |= {"lower": np.linalg.cholesky(positive), "tall": matrix(9 * n, n // 4)}
         arrays |= {"stack": matrix(24, n // 4, n // 4), "y": matrix(9 * n, 2)}
-        self.a, self.b, self.positive, self.lower, self.tall, self.stack, self.y = (
+        arrays |= {"half": matrix(n // 2, n // 2)}
+        self.a, self.b, self.positive, self.lower, self.tall, self.stack, self.y, self.half = (
             convert(array.astype(dtype)) for array in arrays.values()
         )
+        self.corner = self.a[: n // 4, : n // 4]
 
 
 EVERYWHERE: dict[str, Function] = {
@@ -41,11 +46,13 @@ EVERYWHERE: dict[str, Function] = {
     "eigh": lambda m, d: m.linalg.eigh(d.positive)[0],
     "svd, tall": lambda m, d: m.linalg.svd(d.tall, full_matrices=False)[1],
     "lstsq": lambda m, d: m.linalg.lstsq(d.tall, d.y)[0],
+    "eig, n / 2": lambda m, d: np.sort(np.asarray(abs(m.linalg.eig(d.half)[0]))),
 }
 PRODUCTS: dict[str, Function] = {
     "a @ b": lambda _, d: d.a @ d.b,
     "x.T @ x": lambda _, d: d.tall.T @ d.tall,
     "a batch of 24": lambda _, d: d.stack @ d.stack,
+    "x @ v, 100 times": lambda _, d: sum(d.tall @ d.tall[i] for i in range(100)),
 }
 CLIENTS: dict[str, dict[str, Function]] = {
     "numpy": PRODUCTS | EVERYWHERE | {"slogdet": lambda m, d: m.linalg.slogdet(d.a)[1]},
@@ -55,6 +62,10 @@ CLIENTS: dict[str, dict[str, Function]] = {
         "cho_solve": lambda m, d: m.linalg.cho_solve((d.lower, True), d.b),
         "solve_triangular": lambda m, d: m.linalg.solve_triangular(d.lower, d.b, lower=True),
         "eigh(a, b)": lambda m, d: m.linalg.eigh(d.a, d.positive)[0],
+        "eigh, a subset": lambda m, d: m.linalg.eigh(d.positive, subset_by_index=[0, 9])[0],
+        "solve, symmetric": lambda m, d: m.linalg.solve(d.positive, d.b[0], assume_a="sym"),
+        "qr, pivoted": lambda m, d: abs(m.linalg.qr(d.a, mode="r", pivoting=True)[0][0]).sum(),
+        "lyapunov, n / 4": lambda m, d: m.linalg.solve_continuous_lyapunov(d.corner, d.stack[0]),
     },
     "torch": PRODUCTS
     | EVERYWHERE
@@ -96,6 +107,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
     arguments = parser.parse_args()
     gpublas = ctypes.CDLL(os.path.abspath(arguments.library))
+    gpublas.gpublas_disable()
     ranges = [("float64", 200, 500), ("float64", 1500, 2100), ("float32", 1500, 2100)]
     ranges += [("complex128", 700, 1100)]
     cases = [(dtype, round(arguments.scale * random.randint(*sizes))) for dtype, *sizes in ranges]
