@@ -57,7 +57,7 @@ static void work_while_there_is_some(bool stands_in, uint64_t spins) {
             idle = 0;
         else if (dismissals != dismissed && spins != UINT64_MAX)
             break;
-        else if (!pace_nap_if_due(PACE_COPIERS) && idle % SPINS_PER_YIELD == 0)
+        else if (!pace_nap_if_due() && idle % SPINS_PER_YIELD == 0)
             sched_yield();
         else
             _mm_pause();

@@ -13,7 +13,7 @@
 /* Linux adds up to 50 us to each nap. */
 enum { WORK_NS = 60000, NAP_NS = 35000, RECOUNT_NS = 2000000 };
 
-static _Atomic enum pace current;
+static atomic_bool is_on;
 static _Atomic int64_t counted_at;
 
 /* The file's fourth field is "runnable/all". */
@@ -30,27 +30,27 @@ int runnable_threads(void) {
     return field ? (int)strtol(field, NULL, 10) : 0;
 }
 
-void pace_set(enum pace pace) {
-    if (pace != PACE_NONE)
+void pace_set(bool on) {
+    if (on)
         counted_at = clock_nanoseconds();
-    if (current != pace)
-        current = pace;
+    if (is_on != on)
+        is_on = on;
 }
 
 bool pace_is_on(void) {
-    return current != PACE_NONE;
+    return is_on;
 }
 
-bool pace_nap_if_due(enum pace kind) {
+bool pace_nap_if_due(void) {
     static _Thread_local int64_t woke_at;
-    if (atomic_load_explicit(&current, memory_order_relaxed) < kind)
+    if (!atomic_load_explicit(&is_on, memory_order_relaxed))
         return false;
     int64_t now = clock_nanoseconds(), counted = counted_at;
     if (now - woke_at < WORK_NS)
         return true;
     if (now - counted > RECOUNT_NS && atomic_compare_exchange_strong(&counted_at, &counted, now) &&
         runnable_threads() < host_description()->online)
-        current = PACE_NONE;
+        is_on = false;
     nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
     woke_at = clock_nanoseconds();
     return true;

@@ -218,14 +218,13 @@ static enum agent_state watch_agent(struct queue *queue) {
 
 /* Long kernels leave nothing to do for a while, and then the core goes to whoever needs it. */
 static void pass_time(struct queue *queue) {
-    bool is_paced = pace_nap_if_due(PACE_CALLERS);
     if (staging_help(&queue->staging)) {
         queue->idle_polls = 0;
         return;
     }
     if (++queue->idle_polls > POLLS_BEFORE_SLEEP)
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
-    else if (queue->idle_polls > POLLS_BEFORE_YIELD && !is_paced)
+    else if (queue->idle_polls > POLLS_BEFORE_YIELD)
         sched_yield();
     enum agent_state state = queue->state == QUEUE_FAILED ? AGENT_ALIVE : watch_agent(queue);
     if (state != AGENT_ALIVE) {

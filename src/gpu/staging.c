@@ -77,7 +77,7 @@ static bool help_any(int number) {
         staging->helpers++;
         while (prefault_some(&staging->prefault) || staging_help(staging)) {
             helped = true;
-            pace_nap_if_due(PACE_COPIERS);
+            pace_nap_if_due();
         }
         staging->helpers--;
     }

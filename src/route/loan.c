@@ -36,7 +36,7 @@ static void serve(void *unused) {
         copy_threads_stand_in();
     else if (place < copiers + MOST_IDLERS)
         while (is_serving)
-            if (!pace_nap_if_due(PACE_COPIERS))
+            if (!pace_nap_if_due())
                 sched_yield();
 }
 
@@ -87,13 +87,9 @@ static void register_handlers(void) {
     }
 }
 
-/* Borrowed threads that were spinning no longer compete. All else waits for a caller's naps, so
- * it is paced only if it probably shares its CPU. */
+/* Borrowed threads that were spinning no longer compete. */
 static void set_pace(int in_use, int borrowed, int copy_threads) {
-    int64_t online = host_description()->online;
-    pace_set(in_use - borrowed + copy_threads / 2 <= online ? PACE_NONE
-             : in_use <= online * 3 / 2                     ? PACE_COPIERS
-                                                            : PACE_CALLERS);
+    pace_set(in_use - borrowed + copy_threads / 2 > host_description()->online);
 }
 
 static void borrow(struct loan *loan, const struct blas *blas, int copy_threads, int in_use,
@@ -117,7 +113,7 @@ void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_spe
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
     last_library = blas->library;
     if (cpu->copy_threads == 1)
-        pace_set(PACE_NONE); /* no copy thread would notice that CPUs are free again */
+        pace_set(false); /* no copy thread would notice that CPUs are free again */
     if (cpu->copy_threads == 1 || current)
         return;
     sigset_t mask = thread_block_signals();
