@@ -35,11 +35,20 @@ static bool crashed(const siginfo_t *end) {
                                       : end->si_status != SIGKILL;
 }
 
+static pid_t test;
+
+/* A test that is interrupted leaves nothing behind either. */
+static void pass_on(int signal) {
+    kill(test, signal);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc > 1 && !prctl(PR_SET_CHILD_SUBREAPER, 1));
-    pid_t test = fork();
+    test = fork();
     if (test == 0)
         CHECK(!execvp(argv[1], argv + 1));
+    signal(SIGTERM, pass_on);
+    signal(SIGINT, pass_on);
     int status = -1, crashes = 0;
     for (siginfo_t end; waitid(P_ALL, 0, &end, WEXITED | WNOWAIT) == 0;) {
         if (end.si_pid == test)
