@@ -55,9 +55,9 @@ def atom(element: str, place: Sequence[float]) -> str:
 
 
 def quantum_espresso(folder: Path, scale: float) -> Program:
-    """The ground state of 216 shaken atoms of silicon, with an MPI rank for each CPU."""
+    """The ground state of 144 shaken atoms of silicon, with an MPI rank for each CPU."""
     output_of(["ld1.x"], {}, folder, (INPUTS / "pseudopotential.in").read_bytes())
-    sides, shake, edge = box(27 * scale), random.Random(1), 5.43
+    sides, shake, edge = box(18 * scale), random.Random(1), 5.43
     corners = [corner for corner in cells([2, 2, 2]) if sum(corner) % 2 == 0]
     atoms = []
     for cell, corner, shift in itertools.product(cells(sides), corners, (0, 0.25)):
@@ -70,9 +70,9 @@ def quantum_espresso(folder: Path, scale: float) -> Program:
 
 
 def write_waters(folder: Path, scale: float) -> None:
-    """252 molecules on a grid, each turned at random."""
+    """216 molecules on a grid, each turned at random."""
     turn, atoms = random.Random(1), []
-    for cell in cells(box(252 * scale)):
+    for cell in cells(box(216 * scale)):
         oxygen, angle, axes = [3.1 * i for i in cell], turn.uniform(0, math.tau), turn.randrange(3)
         atoms.append(atom("O", oxygen))
         for bond in (angle, angle + math.radians(104.5)):
@@ -96,8 +96,8 @@ def xtb(folder: Path, scale: float) -> Program:
 
 
 def mumps(folder: Path, scale: float) -> Program:
-    """Convection and diffusion on a grid of 64³ points, by the solver's own example program."""
-    side = max(2, round(64 * scale**0.5))  # the largest dense block's order grows as its square
+    """Convection and diffusion on a grid of 56³ points, by the solver's own example program."""
+    side = max(2, round(56 * scale**0.5))  # the largest dense block's order grows as its square
     entries = []
     for row, cell in enumerate(cells([side] * 3), 1):
         entries.append(f"{row} {row} 6")

@@ -1,5 +1,5 @@
-% Balanced truncation of a stable linear system of 1200 states, and its response to an impulse.
-n = max(16, round(1200 * str2double(argv(){end})));
+% Balanced truncation of a stable linear system of 1000 states, and its response to an impulse.
+n = max(16, round(1000 * str2double(argv(){end})));
 randn("state", 1);
 a = randn(n) / sqrt(n) - 1.5 * eye(n);
 b = randn(n, floor(n / 4));
