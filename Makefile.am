@@ -68,7 +68,7 @@ lib_LTLIBRARIES = libgpublas.la
 libgpublas_la_SOURCES = $(compat_sources)
 libgpublas_la_LIBADD = libcore.la
 # Lazy binding would take kilobytes of a caller's stack. The entry point makes it the agent too.
-libgpublas_la_LDFLAGS = -version-number 0:2:0 -Wl,-z,nodelete,-z,defs,-z,now,-e,agent_entry \
+libgpublas_la_LDFLAGS = -version-number 0:3:0 -Wl,-z,nodelete,-z,defs,-z,now,-e,agent_entry \
 	$(compat_flags)
 
 lib_LTLIBRARIES += libgpublas_report.la
