@@ -3,6 +3,8 @@
 
 #include "kernels/lapack/args.h"
 
+#define ONE_THREAD_BYTE_SECONDS 9e-11 /* of a solve whose factors no cache holds */
+
 static double flops_without_b(const struct lapack_call *call) {
     struct lapack_call alone = *call;
     alone.nrhs = 0;
@@ -76,10 +78,13 @@ static void add_substitution(const struct lapack_call *call, struct cost *cost, 
                            .solved = triangles * n * nrhs, .barriers = n / 8};
 
     /* A few right-hand sides are one pass over the factors. More are blocked, and OpenBLAS shares
-     * out only their columns. */
+     * out only their columns, so its other threads are no help with a few. */
     if (nrhs >= 8) {
         cpu.bytes = triangles * (0.75 * a + 2 * b);
         cpu.threads = cost->cpu->is_openblas ? nrhs / 2 : 0;
+    } else if (cost->cpu->is_openblas) {
+        cost->likely_more +=
+            triangles * a / 2 * ONE_THREAD_BYTE_SECONDS * (1 - 1.0 / cost->cpu->threads);
     }
     add_cpu_work(cost, &cpu);
     struct gpu_work gpu = {call->type,

@@ -63,6 +63,23 @@ static void one_right_hand_side(void) {
     }
 }
 
+/* The seconds that OpenBLAS took on 16 cores, for one right-hand side. */
+static void reported_solves(void) {
+    static const struct {
+        enum lapack_operation operation;
+        int n;
+        double seconds;
+    } timed[] = {{LAPACK_GETRS, 8192, 0.057}, {LAPACK_POTRS, 8192, 0.086}};
+    struct cpu_speed cpu = {1.3e12, 16, 14, .is_openblas = true};
+    for (size_t i = 0; i < COUNT(timed); i++) {
+        struct cost cost = cost_on(&cpu, NULL, 0);
+        add_lapack(&cost,
+                   &(struct lapack_call){timed[i].operation, TYPE_D, timed[i].n, timed[i].n, 1});
+        double ratio = reported_cpu_seconds(&cost) / timed[i].seconds;
+        CHECK(ratio > 0.5 && ratio < 2);
+    }
+}
+
 static void by_gpu(void) {
     struct lapack_call call = {LAPACK_GETRF, TYPE_D, 8192, 8192};
     CHECK(pays(call, h200, 256 * MIB) && !pays(call, h200, 4 * MIB));
@@ -95,8 +112,8 @@ static void by_corner(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {SCENARIO(by_size), SCENARIO(reflectors),
-                                                SCENARIO(one_right_hand_side), SCENARIO(by_gpu),
-                                                SCENARIO(by_corner)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(by_size),         SCENARIO(reflectors), SCENARIO(one_right_hand_side),
+        SCENARIO(reported_solves), SCENARIO(by_gpu),     SCENARIO(by_corner)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }
