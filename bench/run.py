@@ -9,6 +9,7 @@ COMMANDS = {
     "programs": ("programs.applications", "Quantum ESPRESSO, DFTB+, xtb, MUMPS, Octave and R"),
     "clients": ("programs.clients", "their functions, with and without the preload"),
     "client-sweep": ("programs.client_sweep", "more of those, at new sizes"),
+    "spinners": ("programs.spinners", "a few of those, while other libraries' threads spin"),
     "gemm": ("calls.gemm", "products, beside OpenBLAS, cuBLAS, NVBLAS and the floor"),
     "routines": ("calls.routines", "any routine of table.py, beside its peers"),
     "inputs": ("calls.inputs", "eigenproblems and the SVD of ordinary and of hard matrices"),

@@ -87,17 +87,17 @@ def best_time(compute: Callable[[], Any]) -> tuple[float, Any]:
     return min(samples), np.asarray(result)
 
 
+def agree(found: Any, expected: Any) -> bool:
+    limit = 1e4 * np.finfo(found.dtype).eps * np.abs(expected).max()
+    return bool(np.abs(found - expected).max() <= limit)
+
+
 def cell(gpublas: ctypes.CDLL, function: Function, module: Any, data: Data) -> str:
     own, expected = best_time(lambda: function(module, data))
     gpublas.gpublas_enable()
     ours, found = best_time(lambda: function(module, data))
     gpublas.gpublas_disable()
-    if (
-        not np.abs(found - expected).max()
-        <= 1e4 * np.finfo(found.dtype).eps * np.abs(expected).max()
-    ):
-        return "WRONG"
-    return f"{1e3 * ours:.3g} ({own / ours:.2f}×)"
+    return f"{1e3 * ours:.3g} ({own / ours:.2f}×)" if agree(found, expected) else "WRONG"
 
 
 def main() -> None:
