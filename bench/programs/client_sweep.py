@@ -6,6 +6,7 @@ Alone, it times enable(). Start it with LD_PRELOAD or under `gpublas run` to tim
 import argparse
 import ctypes
 import importlib
+import json
 import os
 import random
 import time
@@ -79,6 +80,7 @@ CLIENTS: dict[str, dict[str, Function]] = {
 
 def best_time(compute: Callable[[], Any]) -> tuple[float, Any]:
     """The first calls may wait for the agent, or for memory that a virtual machine never had."""
+    time.sleep(0.02)  # enable() wakes the agent, which would take a CPU from threads that wake
     samples: list[float] = []
     while len(samples) < 5 and sum(samples) < 0.25:
         started = time.perf_counter()
@@ -92,12 +94,23 @@ def agree(found: Any, expected: Any) -> bool:
     return bool(np.abs(found - expected).max() <= limit)
 
 
+def gpu_calls(gpublas: ctypes.CDLL) -> int:
+    texts = ctypes.c_char_p(), ctypes.c_char_p()
+    gpublas.gpublas_report(*map(ctypes.byref, texts))
+    rows = json.loads(texts[1].value or "")["routines"]
+    for text in texts:
+        ctypes.CDLL(None).free(text)
+    return sum(row["gpu_calls"] for row in rows)
+
+
 def cell(gpublas: ctypes.CDLL, function: Function, module: Any, data: Data) -> str:
+    earlier = gpu_calls(gpublas)
     own, expected = best_time(lambda: function(module, data))
     gpublas.gpublas_enable()
     ours, found = best_time(lambda: function(module, data))
     gpublas.gpublas_disable()
-    return f"{1e3 * ours:.3g} ({own / ours:.2f}×)" if agree(found, expected) else "WRONG"
+    route = "" if gpu_calls(gpublas) > earlier else ", CPU"
+    return f"{1e3 * ours:.3g} ({own / ours:.2f}×{route})" if agree(found, expected) else "WRONG"
 
 
 def main() -> None:
@@ -112,7 +125,8 @@ def main() -> None:
     ranges += [("complex128", 700, 1100)]
     cases = [(dtype, round(arguments.scale * random.randint(*sizes))) for dtype, *sizes in ranges]
 
-    print("Each cell has the time with gpublas in ms, and the speed-up.\n")
+    print("Each cell has the time with gpublas in ms, and the speed-up.")
+    print("Where it says CPU, no call took the GPU, and the speed-up shows the noise.\n")
     print_header("Call", *(f"{dtype}, n = {n}" for dtype, n in cases))
     wrong = 0
     for client in arguments.clients:
