@@ -9,7 +9,6 @@ enum { CPU_ESTIMATE_SOLVES = 7, GPU_ESTIMATE_SOLVES = 4 };
 
 /* For each element of an indefinite matrix, whose swaps run along rows that no cache holds. */
 #define SWAP_SECONDS 12e-9
-#define SWAP_CACHE_BYTES 20e6
 
 static double triangle_bytes(const struct lapack_call *call) {
     return (double)call->n * (double)call->n / 2 * (double)element_bytes(call->type);
@@ -30,7 +29,7 @@ void ldl_work(const struct lapack_call *call, struct cost *cost) {
     add_cpu_work(cost, &(struct cpu_work){call->type, .flops = flops, .bytes = a * n / 96,
                                           .swept = 48 * a, .footprint = 128 * a / n,
                                           .scalars = 2.5 * n * n, .barriers = 2 * n});
-    cost->likely_more += SWAP_SECONDS * n * n * share_beyond(a, SWAP_CACHE_BYTES);
+    cost->likely_more += SWAP_SECONDS * n * n * share_beyond(a, SHARED_CACHE_BYTES);
     add_gpu_work(cost, &(struct gpu_work){call->type, .up = a, .down = a, .columns = 2 * n});
     add_gpu_work(cost, &(struct gpu_work){
                            call->type, .flops = flops, .read = a * n / 96, .launches = 16 + n / 20,

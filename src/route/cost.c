@@ -8,7 +8,6 @@ const struct rates fitted_rates = {
 
 /* These are not fitted. They are from larger calls, other hosts, or many callers at once. */
 #define CORE_CACHE_BYTES 2e6
-#define SHARED_CACHE_BYTES 20e6
 #define LARGE_CACHE_BYTES 64e6
 #define MEMORY_BYTE_SECONDS 6e-11 /* at least, for a thread that reads beyond that */
 #define IMBALANCE 0.022           /* the share of the arithmetic that each further thread adds */

@@ -56,6 +56,8 @@ static inline struct cost cost_on(const struct cpu_speed *cpu, const struct gpu_
     return (struct cost){cpu, gpu, memory, &fitted_rates};
 }
 
+#define SHARED_CACHE_BYTES 20e6
+
 static inline double share_beyond(double bytes, double limit) {
     return bytes > limit ? 1 - limit / bytes : 0;
 }
