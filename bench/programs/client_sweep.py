@@ -27,15 +27,16 @@ class Data:
             values = np.random.default_rng().standard_normal(shape)
             return values + 1j * values[::-1] if "complex" in dtype else values
 
+        def given(array: Any) -> Any:
+            return convert(array.astype(dtype))
+
         a = matrix(n, n) / n**0.5
         positive = a + a.conj().T + 6 * np.eye(n)
-        arrays = {"a": a + 3 * np.eye(n), "b": matrix(n, n), "positive": positive}
-        arrays |= {"lower": np.linalg.cholesky(positive), "tall": matrix(9 * n, n // 4)}
-        arrays |= {"stack": matrix(24, n // 4, n // 4), "y": matrix(9 * n, 2)}
-        arrays |= {"half": matrix(n // 2, n // 2)}
-        self.a, self.b, self.positive, self.lower, self.tall, self.stack, self.y, self.half = (
-            convert(array.astype(dtype)) for array in arrays.values()
-        )
+        self.a, self.b = given(a + 3 * np.eye(n)), given(matrix(n, n))
+        self.positive, self.lower = given(positive), given(np.linalg.cholesky(positive))
+        self.tall, self.y = given(matrix(9 * n, n // 4)), given(matrix(9 * n, 2))
+        self.stack = given(matrix(24, n // 4, n // 4))
+        self.half = given(matrix(n // 2, n // 2))
         self.corner = self.a[: n // 4, : n // 4]
 
 
@@ -89,9 +90,22 @@ def best_time(compute: Callable[[], Any]) -> tuple[float, Any]:
     return min(samples), np.asarray(result)
 
 
-def agree(found: Any, expected: Any) -> bool:
+def time_both(
+    gpublas: ctypes.CDLL, timed: Callable[[], tuple[float, Any]]
+) -> tuple[float, float, bool]:
+    """The times without and with gpublas, which is left disabled, and whether the results agree."""
+    own, expected = timed()
+    gpublas.gpublas_enable()
+    ours, found = timed()
+    gpublas.gpublas_disable()
     limit = 1e4 * np.finfo(found.dtype).eps * np.abs(expected).max()
-    return bool(np.abs(found - expected).max() <= limit)
+    return own, ours, bool(np.abs(found - expected).max() <= limit)
+
+
+def load_disabled(library: str) -> ctypes.CDLL:
+    gpublas = ctypes.CDLL(os.path.abspath(library))
+    gpublas.gpublas_disable()  # a preload starts enabled
+    return gpublas
 
 
 def gpu_calls(gpublas: ctypes.CDLL) -> int:
@@ -105,12 +119,9 @@ def gpu_calls(gpublas: ctypes.CDLL) -> int:
 
 def cell(gpublas: ctypes.CDLL, function: Function, module: Any, data: Data) -> str:
     earlier = gpu_calls(gpublas)
-    own, expected = best_time(lambda: function(module, data))
-    gpublas.gpublas_enable()
-    ours, found = best_time(lambda: function(module, data))
-    gpublas.gpublas_disable()
+    own, ours, agrees = time_both(gpublas, lambda: best_time(lambda: function(module, data)))
     route = "" if gpu_calls(gpublas) > earlier else ", CPU"
-    return f"{1e3 * ours:.3g} ({own / ours:.2f}×{route})" if agree(found, expected) else "WRONG"
+    return f"{1e3 * ours:.3g} ({own / ours:.2f}×{route})" if agrees else "WRONG"
 
 
 def main() -> None:
@@ -119,8 +130,7 @@ def main() -> None:
     parser.add_argument("clients", nargs="*", default=list(CLIENTS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
     arguments = parser.parse_args()
-    gpublas = ctypes.CDLL(os.path.abspath(arguments.library))
-    gpublas.gpublas_disable()
+    gpublas = load_disabled(arguments.library)
     ranges = [("float64", 200, 500), ("float64", 1500, 2100), ("float32", 1500, 2100)]
     ranges += [("complex128", 700, 1100)]
     cases = [(dtype, round(arguments.scale * random.randint(*sizes))) for dtype, *sizes in ranges]

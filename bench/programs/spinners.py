@@ -7,7 +7,6 @@ mean time in ms with gpublas, and then without. A mean shows the stalls that a m
 import argparse
 import ctypes
 import importlib
-import os
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -16,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from bench.output import print_header, print_row
-from bench.programs.client_sweep import agree
+from bench.programs.client_sweep import load_disabled, time_both
 
 Call = Callable[[], Any]
 Cases = dict[str, tuple[Call, Sequence[Call]]]  # with what wakes another pool, then its own too
@@ -70,11 +69,8 @@ def mean_time(call: Call, before: Sequence[Call], calls: int) -> tuple[float, An
 
 
 def cell(gpublas: ctypes.CDLL, call: Call, before: Sequence[Call], calls: int) -> str:
-    gpublas.gpublas_disable()
-    own, expected = mean_time(call, before, calls)
-    gpublas.gpublas_enable()
-    ours, found = mean_time(call, before, calls)
-    if not agree(found, expected):
+    own, ours, agrees = time_both(gpublas, lambda: mean_time(call, before, calls))
+    if not agrees:
         raise SystemExit("wrong result")
     return f"{ours:.3g}, {own:.3g}"
 
@@ -87,7 +83,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.calls < 1 or not arguments.scale > 0:
         parser.error("--calls and --scale must be positive")
-    gpublas = ctypes.CDLL(os.path.abspath(arguments.library))
+    gpublas = load_disabled(arguments.library)
 
     print_header("Call", "Alone", "After one pool", "After both")
     for client in (numpy_and_scipy, pytorch):
