@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <xmmintrin.h>
 
+#include "affinity.h"
 #include "pace.h"
 #include "src/base/host.h"
 #include "src/base/thread.h"
@@ -21,7 +22,7 @@ atomic_bool copy_threads_were_called;
 static atomic_uint wakeups, dismissals;
 static atomic_int alive, awake, allowed;
 static atomic_bool relieved;
-static _Atomic uint64_t numbers_taken = 1;
+static _Atomic uint64_t numbers_of_awake = 1, numbers_of_alive = 1; /* a bit for each */
 static do_some *_Atomic works[WORK_COUNT];
 
 /* Two, and each of those wakes two more, so that no thread pays for waking them all. */
@@ -31,12 +32,16 @@ static void wake_two(void) {
         thread_wake(&wakeups, now + 1 < allowed ? 2 : 1);
 }
 
-static int take_number(void) {
+static int take_number(_Atomic uint64_t *taken) {
     for (int number = 1; number < 64; number++)
-        if (!(numbers_taken >> number & 1) &&
-            !(atomic_fetch_or(&numbers_taken, (uint64_t)1 << number) >> number & 1))
+        if (!(*taken >> number & 1) &&
+            !(atomic_fetch_or(taken, (uint64_t)1 << number) >> number & 1))
             return number;
     return 0;
+}
+
+static void give_number_back(_Atomic uint64_t *taken, int number) {
+    *taken &= ~((uint64_t)1 << number) | 1;
 }
 
 static bool do_any(int number) {
@@ -48,21 +53,22 @@ static bool do_any(int number) {
 
 /* If no CPU looks idle, several threads wake on the same one, and without yielding they would hold
  * each other up. */
-static void work_while_there_is_some(bool stands_in, uint64_t spins) {
+static void work_while_there_is_some(bool stands_in, uint64_t spins, struct affinity *affinity) {
     unsigned dismissed = dismissals;
-    int number = take_number();
+    int number = take_number(&numbers_of_awake);
     wake_two();
     for (uint64_t idle = 1; relieved == stands_in && idle < spins; idle++) {
+        affinity_avoid(affinity, pace_caller_cpu());
         if (do_any(number))
             idle = 0;
         else if (dismissals != dismissed && spins != UINT64_MAX)
             break;
-        else if (!pace_nap_if_due() && idle % SPINS_PER_YIELD == 0)
+        else if (!pace_nap_if_due(idle == 1) && idle % SPINS_PER_YIELD == 0)
             sched_yield();
         else
             _mm_pause();
     }
-    numbers_taken &= ~((uint64_t)1 << number) | 1;
+    give_number_back(&numbers_of_awake, number);
 }
 
 int copy_threads_awake(void) {
@@ -88,27 +94,32 @@ void copy_threads_relieve(bool is_relieved) {
 }
 
 void copy_threads_stand_in(void) {
-    work_while_there_is_some(true, UINT64_MAX);
+    struct affinity programs_own = affinity_of_thread(0);
+    work_while_there_is_some(true, UINT64_MAX, &programs_own);
 }
 
 static void *live(void *unused) {
     (void)unused;
     prctl(PR_SET_NAME, "gpublas-copy");
     host_enter_default_float_state();
+    struct affinity affinity = affinity_of_thread(take_number(&numbers_of_alive));
     unsigned seen;
     do {
         if (++awake <= allowed)
-            work_while_there_is_some(false, SPINS);
+            work_while_there_is_some(false, SPINS, &affinity);
         seen = wakeups;
         awake--;
     } while (thread_sleep_on(&wakeups, seen, IDLE_SECONDS));
+    give_number_back(&numbers_of_alive, affinity.index);
     alive--;
     return NULL;
 }
 
 static void after_fork_in_child(void) {
     alive = awake = 0;
-    numbers_taken = 1;
+    numbers_of_awake = numbers_of_alive = 1;
+    pace_set(false);
+    affinity_forget();
 }
 
 static void watch_for_forks(void) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -11,9 +12,9 @@
 #include "src/base/thread.h"
 
 /* Linux adds up to 50 us to each nap. */
-enum { WORK_NS = 60000, NAP_NS = 35000, RECOUNT_NS = 2000000 };
+enum { SPIN_NS = 60000, NAP_NS = 35000, RECOUNT_NS = 2000000 };
 
-static atomic_bool is_on;
+static atomic_int caller_cpu = -1;
 static _Atomic int64_t counted_at;
 
 /* The file's fourth field is "runnable/all". */
@@ -31,27 +32,34 @@ int runnable_threads(void) {
 }
 
 void pace_set(bool on) {
+    int cpu = on ? sched_getcpu() : -1;
     if (on)
         counted_at = clock_nanoseconds();
-    if (is_on != on)
-        is_on = on;
+    if (caller_cpu != cpu)
+        caller_cpu = cpu;
 }
 
 bool pace_is_on(void) {
-    return is_on;
+    return caller_cpu >= 0;
 }
 
-bool pace_nap_if_due(void) {
-    static _Thread_local int64_t woke_at;
-    if (!atomic_load_explicit(&is_on, memory_order_relaxed))
+int pace_caller_cpu(void) {
+    return caller_cpu;
+}
+
+bool pace_nap_if_due(bool has_just_worked) {
+    static _Thread_local int64_t spins_since;
+    if (!pace_is_on())
         return false;
     int64_t now = clock_nanoseconds(), counted = counted_at;
-    if (now - woke_at < WORK_NS)
+    if (has_just_worked)
+        spins_since = now;
+    if (now - spins_since < SPIN_NS)
         return true;
     if (now - counted > RECOUNT_NS && atomic_compare_exchange_strong(&counted_at, &counted, now) &&
         runnable_threads() < host_description()->online)
-        is_on = false;
+        caller_cpu = -1;
     nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    woke_at = clock_nanoseconds();
+    spins_since = clock_nanoseconds();
     return true;
 }

@@ -1,7 +1,6 @@
 /* A thread that shares a CPU with a spinner, such as another library's idle thread, is stopped for
- * a whole tick once it has had over half of that CPU. The call then waits for the chunk that it
- * holds. So while CPUs are short, the copy threads are paced: they nap for longer than they work,
- * and never yield. The caller is not, since all else would wait for its naps. */
+ * a whole tick when it yields, or once it has had over half of that CPU. So while CPUs are short,
+ * the copy threads are paced: with nothing to copy they nap, which saves their share for later. */
 #ifndef GPUBLAS_PACE_H
 #define GPUBLAS_PACE_H
 
@@ -10,11 +9,14 @@
 /* On the whole machine, the threads that are running or wait for a CPU. Zero if unknown. */
 int runnable_threads(void);
 
-/* For the whole process, until it is set again or a CPU falls idle. */
+/* By a caller, for the whole process, until it is set again or a CPU falls idle. */
 void pace_set(bool on);
 bool pace_is_on(void);
 
-/* For a copy thread, between pieces of work. False if it is not paced. */
-bool pace_nap_if_due(void);
+/* The CPU on which it was set, or -1 if it is off. */
+int pace_caller_cpu(void);
+
+/* For a copy thread that finds no work. False if it is not paced. */
+bool pace_nap_if_due(bool has_just_worked);
 
 #endif

@@ -1,7 +1,6 @@
 #include "staging.h"
 
 #include "merge.h"
-#include "pace.h"
 #include "src/base/finite.h"
 #include "src/base/trace.h"
 #include "stage.h"
@@ -75,10 +74,8 @@ static bool help_any(int number) {
         if (staging->head >= staging->tail && !prefault_is_pending(&staging->prefault))
             continue;
         staging->helpers++;
-        while (prefault_some(&staging->prefault) || staging_help(staging)) {
+        while (prefault_some(&staging->prefault) || staging_help(staging))
             helped = true;
-            pace_nap_if_due();
-        }
         staging->helpers--;
     }
     return helped;

@@ -36,8 +36,7 @@ static void serve(void *unused) {
         copy_threads_stand_in();
     else if (place < copiers + MOST_IDLERS)
         while (is_serving)
-            if (!pace_nap_if_due())
-                sched_yield();
+            sched_yield();
 }
 
 static void give_threads_back(void) {
@@ -87,19 +86,22 @@ static void register_handlers(void) {
     }
 }
 
-/* Borrowed threads that were spinning no longer compete. */
-static void set_pace(int in_use, int borrowed, int copy_threads) {
-    pace_set(in_use - borrowed + copy_threads / 2 > host_description()->online);
+static bool are_cpus_short(int in_use, int copy_threads) {
+    return in_use + copy_threads / 2 > host_description()->online;
 }
 
+/* Borrowed threads that were spinning no longer compete. If others still would, the loan's end
+ * would wait several ticks until each of them has had a CPU. */
 static void borrow(struct loan *loan, const struct blas *blas, int copy_threads, int in_use,
                    bool may_wake) {
     struct pool *pool = pool_of(blas->library, register_handlers);
     int threads = pool ? (int)min64(pool_size(pool), copy_threads + MOST_IDLERS) : 0;
-    bool is_spinning = threads >= copy_threads && pool_is_spinning(pool);
-    if (threads < copy_threads || !(may_wake || is_spinning))
+    if (threads < copy_threads)
         return;
-    set_pace(in_use, is_spinning ? threads - 1 : 0, copy_threads);
+    int spinners = pool_is_spinning(pool) ? threads - 1 : 0;
+    if (!(may_wake || spinners) || are_cpus_short(in_use - spinners, copy_threads))
+        return;
+    pace_set(false);
     current = loan;
     loan->is_open = true;
     copiers = (int)min64(copy_threads, threads - threads / 8);
@@ -129,7 +131,7 @@ void loan_begin(struct loan *loan, const struct blas *blas, const struct cpu_spe
         }
     }
     if (!loan->is_open)
-        set_pace(in_use, 0, cpu->copy_threads);
+        pace_set(are_cpus_short(in_use, cpu->copy_threads));
     thread_restore_signals(&mask);
 }
 

@@ -144,18 +144,42 @@ static bool copy_thread_mask(cpu_set_t *mask) {
     return found;
 }
 
-static void threads_leave_a_bound_caller(void) {
-    cpu_set_t all, one, found;
-    CHECK(!sched_getaffinity(0, sizeof all, &all));
+static void call_from_cpu(int cpu) {
     pthread_t bound;
     pthread_attr_t attributes;
+    cpu_set_t one;
     CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
+    CPU_SET(cpu, &one);
     pthread_attr_init(&attributes);
     pthread_attr_setaffinity_np(&attributes, sizeof one, &one);
     setenv("GPUBLAS_THREADS", "2", 1);
     CHECK(!pthread_create(&bound, &attributes, call_on_gpu, NULL) && !pthread_join(bound, NULL));
+}
+
+static void threads_leave_a_bound_caller(void) {
+    cpu_set_t all, found;
+    CHECK(!sched_getaffinity(0, sizeof all, &all));
+    setenv("RUNNABLE_THREADS", "1", 1);
+    call_from_cpu(sched_getcpu());
     CHECK(CPU_COUNT(&all) == 1 || (copy_thread_mask(&found) && CPU_EQUAL(&found, &all)));
+}
+
+static bool has_cpus_after_call_from(int cpu, int count, cpu_set_t *found) {
+    call_from_cpu(cpu);
+    return copy_thread_mask(found) && CPU_COUNT(found) == count;
+}
+
+static void threads_are_bound_while_cpus_are_short(void) {
+    cpu_set_t all, found;
+    int cpu = sched_getcpu();
+    CHECK(!sched_getaffinity(0, sizeof all, &all));
+    if (CPU_COUNT(&all) == 1)
+        return;
+    setenv("RUNNABLE_THREADS", "9999", 1);
+    AWAIT(has_cpus_after_call_from(cpu, 1, &found));
+    CHECK(!CPU_ISSET(cpu, &found));
+    setenv("RUNNABLE_THREADS", "1", 1);
+    AWAIT(has_cpus_after_call_from(cpu, CPU_COUNT(&all), &found));
 }
 
 /* OpenMP binds this thread as it is loaded. */
@@ -163,6 +187,7 @@ static void threads_use_all_openmp_places(void) {
     cpu_set_t all, found;
     CHECK(!sched_getaffinity(0, sizeof all, &all));
     setenv("OMP_PROC_BIND", "true", 1);
+    setenv("RUNNABLE_THREADS", "1", 1);
     unsetenv("OPENBLAS_NUM_THREADS");
     CHECK(dlopen("libgomp.so.1", RTLD_NOW | RTLD_LOCAL));
     CHECK(!sched_getaffinity(0, sizeof found, &found) && CPU_COUNT(&found) == 1);
@@ -355,6 +380,7 @@ int main(int argc, char **argv) {
         SCENARIO(resources_stay_flat),
         SCENARIO(directed_rounding_stays_on_cpu),
         SCENARIO(threads_leave_a_bound_caller),
+        SCENARIO(threads_are_bound_while_cpus_are_short),
         SCENARIO(threads_use_all_openmp_places),
         SCENARIO(gpu_without_room_for_a_context_is_tried_again),
         SCENARIO(gpu_that_keeps_failing_is_tried_again),

@@ -70,6 +70,14 @@ static void spinning_threads_copy(void) {
         call_until(NULL);
 }
 
+static void threads_beside_others_are_left_alone(void) {
+    call_until(NULL);
+    setenv("RUNNABLE_THREADS", "9999", 1);
+    is_borrowed = false;
+    for (int i = 0; i < 10; i++)
+        CHECK(!call_is_on_loan() && last_call_has("route=gpu"));
+}
+
 double ddot_(const int *count, const double *x, const int *x_step, const double *y,
              const int *y_step);
 
@@ -85,6 +93,7 @@ static bool is_on_loan_after_a_dot(void) {
 
 static void sleeping_threads_copy_between_cpu_calls(void) {
     setenv("OPENBLAS_THREAD_TIMEOUT", "4", 1);
+    setenv("RUNNABLE_THREADS", "1", 1);
     for (int round = 0; round < 3; round++) {
         is_borrowed = false;
         for (int tries = 0; !is_on_loan_after_a_dot(); tries++)
@@ -207,11 +216,15 @@ static void handler_jumps(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {
-        SCENARIO(spinning_threads_copy), SCENARIO(another_openblas_is_unloaded),
-        SCENARIO(pool_is_shut_down),     SCENARIO(another_thread_forks),
-        SCENARIO(another_thread_exits),  SCENARIO(handler_exits),
-        SCENARIO(handler_jumps),         SCENARIO(sleeping_threads_copy_between_cpu_calls)};
+    static const struct scenario scenarios[] = {SCENARIO(spinning_threads_copy),
+                                                SCENARIO(another_openblas_is_unloaded),
+                                                SCENARIO(pool_is_shut_down),
+                                                SCENARIO(another_thread_forks),
+                                                SCENARIO(another_thread_exits),
+                                                SCENARIO(handler_exits),
+                                                SCENARIO(handler_jumps),
+                                                SCENARIO(sleeping_threads_copy_between_cpu_calls),
+                                                SCENARIO(threads_beside_others_are_left_alone)};
     setenv("GPUBLAS_MODE", "gpu", 1);
     log_calls();
     a = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
