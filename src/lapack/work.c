@@ -3,8 +3,6 @@
 
 #include "kernels/lapack/args.h"
 
-#define ONE_THREAD_BYTE_SECONDS 9e-11 /* of a solve whose factors no cache holds */
-
 static double flops_without_b(const struct lapack_call *call) {
     struct lapack_call alone = *call;
     alone.nrhs = 0;
@@ -83,8 +81,8 @@ static void add_substitution(const struct lapack_call *call, struct cost *cost, 
         cpu.bytes = triangles * (0.75 * a + 2 * b);
         cpu.threads = cost->cpu->is_openblas ? nrhs / 2 : 0;
     } else if (cost->cpu->is_openblas) {
-        cost->likely_more +=
-            triangles * a / 2 * ONE_THREAD_BYTE_SECONDS * (1 - 1.0 / cost->cpu->threads);
+        cpu.bytes = cpu.footprint = triangles * a / 2;
+        cpu.threads = 1;
     }
     add_cpu_work(cost, &cpu);
     struct gpu_work gpu = {call->type,

@@ -46,21 +46,42 @@ static void reflectors(void) {
     CHECK(!pays(product, h200, INT64_MAX));
 }
 
-/* The GPU could only copy what the CPU has to read once. */
+static bool solve_pays(struct cpu_speed cpu, enum lapack_operation solve, enum element_type type,
+                       int64_t n) {
+    struct cost cost = cost_on(&cpu, &h200, INT64_MAX);
+    add_lapack(&cost, &(struct lapack_call){solve, type, n, n, 1});
+    return gpu_is_faster(&cost);
+}
+
+static const enum lapack_operation solves[] = {LAPACK_GETRS, LAPACK_POTRS, LAPACK_TRTRS};
+
+/* The GPU could only copy what the CPU, with as many threads, has to read once. */
 static void one_right_hand_side(void) {
-    static const enum lapack_operation solves[] = {LAPACK_GETRS, LAPACK_POTRS, LAPACK_TRTRS};
     for (int threads = 1; threads <= 128; threads++) {
         for (int64_t n = 256; n <= 65536; n *= 2) {
             for (int kind = 0; kind < 4 * 3 * 4; kind++) {
-                struct cpu_speed cpu = {83e9 * threads, threads, (int)min64(threads, 16), kind % 2,
-                                        kind / 2 % 2};
-                struct cost cost = cost_on(&cpu, &h200, INT64_MAX);
-                add_lapack(&cost, &(struct lapack_call){solves[kind / 4 % 3],
-                                                        (enum element_type)(kind / 12), n, n, 1});
-                CHECK(!gpu_is_faster(&cost));
+                struct cpu_speed cpu = {83e9 * threads, threads, (int)min64(threads, 16),
+                                        .narrowness = kind % 2, .is_openblas = kind / 2 % 2};
+                enum lapack_operation solve = solves[kind / 4 % 3];
+                if (cpu.is_openblas)
+                    cpu.copy_threads = 1;
+                if (!cpu.is_openblas || solve != LAPACK_POTRS) /* which reads its triangle twice */
+                    CHECK(!solve_pays(cpu, solve, (enum element_type)(kind / 12), n));
             }
         }
     }
+}
+
+/* OpenBLAS reads the factors on one thread. From n = 2000, the copy threads sent them faster. */
+static void one_right_hand_side_in_openblas(void) {
+    struct cpu_speed cpu = {1.3e12, 16, 14, .is_openblas = true};
+    for (int i = 0; i < COUNT(solves); i++) {
+        CHECK(!solve_pays(cpu, solves[i], TYPE_D, 1000));
+        for (int64_t n = 3000; n <= 65536; n *= 2)
+            CHECK(solve_pays(cpu, solves[i], TYPE_D, n) && solve_pays(cpu, solves[i], TYPE_Z, n));
+    }
+    CHECK(!solve_pays(cpu, LAPACK_TRTRS, TYPE_D, 1400));
+    CHECK(!solve_pays(cpu, LAPACK_TRTRS, TYPE_Z, 1000));
 }
 
 /* The seconds that OpenBLAS took on 16 cores, for one right-hand side. */
@@ -112,8 +133,12 @@ static void by_corner(void) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {
-        SCENARIO(by_size),         SCENARIO(reflectors), SCENARIO(one_right_hand_side),
-        SCENARIO(reported_solves), SCENARIO(by_gpu),     SCENARIO(by_corner)};
+    static const struct scenario scenarios[] = {SCENARIO(by_size),
+                                                SCENARIO(reflectors),
+                                                SCENARIO(one_right_hand_side),
+                                                SCENARIO(reported_solves),
+                                                SCENARIO(by_gpu),
+                                                SCENARIO(by_corner),
+                                                SCENARIO(one_right_hand_side_in_openblas)};
     return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }
