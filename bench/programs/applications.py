@@ -12,7 +12,7 @@ import re
 import resource
 import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
@@ -31,6 +31,7 @@ class Program(NamedTuple):
     tolerance: float = 1e-9
     stdin: bytes = b""
     ranks: int = 0
+    variables: Mapping[str, str] = {}
 
 
 def write_input(folder: Path, name: str, **values: object) -> None:
@@ -109,12 +110,16 @@ def mumps(folder: Path, scale: float) -> Program:
     return Program([command], r"Solution is([-+.\dE\s]*\d)", stdin="\n".join(lines).encode())
 
 
-def script(interpreter: list[str], name: str, *options: str) -> Callable[[Path, float], Program]:
-    return lambda _, scale: Program([*interpreter, str(INPUTS / name), *options, str(scale)])
+def script(
+    interpreter: list[str], name: str, *options: str, **variables: str
+) -> Callable[[Path, float], Program]:
+    command = [*interpreter, str(INPUTS / name), *options]
+    return lambda _, scale: Program([*command, str(scale)], variables=variables)
 
 
 PROGRAMS = {program.__name__: program for program in (quantum_espresso, dftb_plus, xtb, mumps)} | {
     "cholmod": script(OCTAVE, "poisson.m"),
+    "cholmod_passive": script(OCTAVE, "poisson.m", OMP_WAIT_POLICY="passive"),
     "octave_reduction": script(OCTAVE, "reduction.m"),
     "r_regression": script(["Rscript"], "regression.R"),
     "r_kriging": script(["Rscript"], "kriging.R", "default"),
@@ -132,7 +137,9 @@ def job_of(program: Program, folder: Path) -> Job:
 
     def run(launcher: list[str], variables: dict[str, str]) -> Run:
         command, started = [*mpirun, *launcher, *program.command], time.perf_counter()
-        output = output_of(command, own | variables, folder, program.stdin)
+        output = output_of(
+            command, {**own, **program.variables, **variables}, folder, program.stdin
+        )
         seconds = time.perf_counter() - started
         results = " ".join(re.findall(program.pattern, output)).split()
         if not results:
