@@ -7,12 +7,17 @@
 
 static const struct gpu_speed h200 = {&hopper_family,       132, 67e12, 2, 50e9, 1,
                                       .memory_rate = 4.8e12};
+static const struct cpu_speed openblas = {1.3e12, 16, 14, .is_openblas = true};
 
-static bool pays(struct lapack_call call, struct gpu_speed gpu, int64_t memory) {
-    struct cpu_speed cpu = {1.3e12, 16, 16};
+static bool pays_beside(struct cpu_speed cpu, struct lapack_call call, struct gpu_speed gpu,
+                        int64_t memory) {
     struct cost cost = cost_on(&cpu, &gpu, memory);
     add_lapack(&cost, &call);
     return gpu_is_faster(&cost);
+}
+
+static bool pays(struct lapack_call call, struct gpu_speed gpu, int64_t memory) {
+    return pays_beside((struct cpu_speed){1.3e12, 16, 16}, call, gpu, memory);
 }
 
 static bool pays_on_h200(enum lapack_operation operation, enum element_type type, int m, int n) {
@@ -48,9 +53,7 @@ static void reflectors(void) {
 
 static bool solve_pays(struct cpu_speed cpu, enum lapack_operation solve, enum element_type type,
                        int64_t n) {
-    struct cost cost = cost_on(&cpu, &h200, INT64_MAX);
-    add_lapack(&cost, &(struct lapack_call){solve, type, n, n, 1});
-    return gpu_is_faster(&cost);
+    return pays_beside(cpu, (struct lapack_call){solve, type, n, n, 1}, h200, INT64_MAX);
 }
 
 static const enum lapack_operation solves[] = {LAPACK_GETRS, LAPACK_POTRS, LAPACK_TRTRS};
@@ -74,14 +77,14 @@ static void one_right_hand_side(void) {
 
 /* OpenBLAS reads the factors on one thread. From n = 2000, the copy threads sent them faster. */
 static void one_right_hand_side_in_openblas(void) {
-    struct cpu_speed cpu = {1.3e12, 16, 14, .is_openblas = true};
     for (int i = 0; i < COUNT(solves); i++) {
-        CHECK(!solve_pays(cpu, solves[i], TYPE_D, 1000));
+        CHECK(!solve_pays(openblas, solves[i], TYPE_D, 1000));
         for (int64_t n = 3000; n <= 65536; n *= 2)
-            CHECK(solve_pays(cpu, solves[i], TYPE_D, n) && solve_pays(cpu, solves[i], TYPE_Z, n));
+            CHECK(solve_pays(openblas, solves[i], TYPE_D, n) &&
+                  solve_pays(openblas, solves[i], TYPE_Z, n));
     }
-    CHECK(!solve_pays(cpu, LAPACK_TRTRS, TYPE_D, 1400));
-    CHECK(!solve_pays(cpu, LAPACK_TRTRS, TYPE_Z, 1000));
+    CHECK(!solve_pays(openblas, LAPACK_TRTRS, TYPE_D, 1400));
+    CHECK(!solve_pays(openblas, LAPACK_TRTRS, TYPE_Z, 1000));
 }
 
 /* The seconds that OpenBLAS took on 16 cores, for one right-hand side. */
@@ -91,9 +94,8 @@ static void reported_solves(void) {
         int n;
         double seconds;
     } timed[] = {{LAPACK_GETRS, 8192, 0.057}, {LAPACK_POTRS, 8192, 0.086}};
-    struct cpu_speed cpu = {1.3e12, 16, 14, .is_openblas = true};
     for (size_t i = 0; i < COUNT(timed); i++) {
-        struct cost cost = cost_on(&cpu, NULL, 0);
+        struct cost cost = cost_on(&openblas, NULL, 0);
         add_lapack(&cost,
                    &(struct lapack_call){timed[i].operation, TYPE_D, timed[i].n, timed[i].n, 1});
         double ratio = reported_cpu_seconds(&cost) / timed[i].seconds;
