@@ -58,7 +58,8 @@ static bool solve_pays(struct cpu_speed cpu, enum lapack_operation solve, enum e
 
 static const enum lapack_operation solves[] = {LAPACK_GETRS, LAPACK_POTRS, LAPACK_TRTRS};
 
-/* The GPU could only copy what the CPU, with as many threads, has to read once. */
+/* The GPU could only copy what the CPU, with as many threads, has to read once. OpenBLAS uses one
+ * thread, and its potrs reads the triangle twice. */
 static void one_right_hand_side(void) {
     for (int threads = 1; threads <= 128; threads++) {
         for (int64_t n = 256; n <= 65536; n *= 2) {
@@ -66,10 +67,12 @@ static void one_right_hand_side(void) {
                 struct cpu_speed cpu = {83e9 * threads, threads, (int)min64(threads, 16),
                                         .narrowness = kind % 2, .is_openblas = kind / 2 % 2};
                 enum lapack_operation solve = solves[kind / 4 % 3];
-                if (cpu.is_openblas)
-                    cpu.copy_threads = 1;
-                if (!cpu.is_openblas || solve != LAPACK_POTRS) /* which reads its triangle twice */
-                    CHECK(!solve_pays(cpu, solve, (enum element_type)(kind / 12), n));
+                enum element_type type = (enum element_type)(kind / 12);
+                if (!cpu.is_openblas || n <= 512)
+                    CHECK(!solve_pays(cpu, solve, type, n));
+                cpu.copy_threads = 1;
+                if (cpu.is_openblas && (solve != LAPACK_POTRS || n <= 2048))
+                    CHECK(!solve_pays(cpu, solve, type, n));
             }
         }
     }
