@@ -130,7 +130,7 @@ PROGRAMS = {program.__name__: program for program in (quantum_espresso, dftb_plu
 def job_of(program: Program, folder: Path) -> Job:
     if not shutil.which(program.command[0]):
         raise JobFailed(f"{program.command[0]} is not installed")
-    mpirun, own = [], {"OMP_STACKSIZE": "1G"}  # xtb's threads overflow the default
+    mpirun, own = [], {"OMP_STACKSIZE": "1G"}  # for DFTB+'s and xtb's threads
     if program.ranks:
         mpirun = ["mpirun", "-n", str(program.ranks), "--oversubscribe", "--allow-run-as-root"]
         own = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

@@ -52,16 +52,18 @@ static bool do_any(int number) {
 }
 
 /* If no CPU looks idle, several threads wake on the same one, and without yielding they would hold
- * each other up. */
-static void work_while_there_is_some(bool stands_in, uint64_t spins, struct affinity *affinity) {
+ * each other up. A thread that stands in is the program's, so it is never bound and passes NULL. */
+static void work_while_there_is_some(struct affinity *affinity) {
+    bool stands_in = !affinity;
     unsigned dismissed = dismissals;
     int number = take_number(&numbers_of_awake);
     wake_two();
-    for (uint64_t idle = 1; relieved == stands_in && idle < spins; idle++) {
-        affinity_avoid(affinity, pace_caller_cpu());
+    for (uint64_t idle = 1; relieved == stands_in && (stands_in || idle < SPINS); idle++) {
+        if (!stands_in)
+            affinity_avoid(affinity, pace_caller_cpu());
         if (do_any(number))
             idle = 0;
-        else if (dismissals != dismissed && spins != UINT64_MAX)
+        else if (dismissals != dismissed && !stands_in)
             break;
         else if (!pace_nap_if_due(idle == 1) && idle % SPINS_PER_YIELD == 0)
             sched_yield();
@@ -94,8 +96,7 @@ void copy_threads_relieve(bool is_relieved) {
 }
 
 void copy_threads_stand_in(void) {
-    struct affinity programs_own = affinity_of_thread(0);
-    work_while_there_is_some(true, UINT64_MAX, &programs_own);
+    work_while_there_is_some(NULL);
 }
 
 static void *live(void *unused) {
@@ -106,7 +107,7 @@ static void *live(void *unused) {
     unsigned seen;
     do {
         if (++awake <= allowed)
-            work_while_there_is_some(false, SPINS, &affinity);
+            work_while_there_is_some(&affinity);
         seen = wakeups;
         awake--;
     } while (thread_sleep_on(&wakeups, seen, IDLE_SECONDS));
