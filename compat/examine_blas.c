@@ -48,8 +48,10 @@ static struct outcome route_products(const struct routine *routine,
     if (routine->operation == OP_GEMM && settings()->mode == MODE_AUTO) {
         struct product only = member_of(batch->groups, 0);
         struct vector_call call;
-        if (vector_call_of(&only, &call))
+        if (vector_call_of(&only, &call)) {
+            call.caller = batch->caller;
             return route_vector_call(routine->name, &call, blas);
+        }
     }
     return route_batch(routine->name, batch, blas);
 }
@@ -75,7 +77,8 @@ static void examine_in_scope(void *context) {
 
     struct product_group only;
     struct arguments given;
-    struct product_batch batch = {.count = max64(1, arguments_groups(call))};
+    struct product_batch batch = {.count = max64(1, arguments_groups(call)),
+                                  .caller = frame->return_address};
     struct product_group *groups =
         batch.count == 1 ? &only : call_allocate(batch.count * (int64_t)sizeof *groups);
     int64_t members = 0;

@@ -46,6 +46,7 @@ void *examine_level2(const struct symbol *symbol, const struct call *call, struc
     struct arguments given;
     arguments_read(call, 0, &given);
     struct vector_call reduced = reduce_call(routine->operation, &given);
+    reduced.caller = frame->return_address;
 
     /* CBLAS may pass the call on to Fortran's routine, which must not count it again. */
     struct call_key key = {{(uintptr_t)routine, reduced.a.address}, symbol};

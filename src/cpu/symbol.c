@@ -108,8 +108,8 @@ struct found symbol_anywhere(const char *name, int index) {
     return run(search_anywhere, (struct search){.names = &name, .index = index, .behind_us = true});
 }
 
-void *loaded_symbol(const char *name) {
-    return run(search_anywhere, (struct search){.names = &name}).function;
+struct found loaded_symbol(const char *name) {
+    return run(search_anywhere, (struct search){.names = &name});
 }
 
 static uintptr_t find_extent(struct snapshot *snapshot, void *context) {

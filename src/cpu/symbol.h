@@ -23,8 +23,8 @@ struct found symbol_in_scope(void *object, const char *const *names);
  * start are left out: a call that passed them was handed to us by them. */
 struct found symbol_anywhere(const char *name, int index);
 
-/* A function in any loaded object, or NULL. */
-void *loaded_symbol(const char *name);
+/* A function in any loaded object. */
+struct found loaded_symbol(const char *name);
 
 /* The addresses that a library occupies. */
 struct range library_extent(void *library);

@@ -163,6 +163,7 @@ struct outcome route_vector_call(const char *name, const struct vector_call *cal
                                  struct blas *blas) {
     static const struct task_kind kind = {
         plan, run, finish, .inputs = inputs, .begin = begin, .needs_copy = true};
-    struct vector_task self = {{&kind, name, blas, work, .empty = is_zero(call->alpha)}, call};
+    struct vector_task self = {
+        {&kind, name, blas, work, .empty = is_zero(call->alpha), .caller = call->caller}, call};
     return route(&self.task);
 }

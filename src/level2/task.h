@@ -11,6 +11,7 @@ struct vector_call {
     struct matrix a, x, y;
     double alpha[2], beta[2];
     bool solves;
+    uintptr_t caller; /* as in a task */
 };
 
 static inline struct matrix host_vector(enum element_type type, const char *first, int64_t count,

@@ -20,6 +20,7 @@ struct product_group {
 struct product_batch {
     const struct product_group *groups;
     int64_t count;
+    uintptr_t caller; /* as in a task */
 };
 
 struct product member_of(const struct product_group *group, int64_t index);

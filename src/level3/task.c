@@ -170,7 +170,9 @@ static int inputs(const struct task *task, struct matrix list[MOST_KEPT_INPUTS])
 static struct batch_task task_of(const char *name, const struct product_batch *batch,
                                  struct blas *blas) {
     static const struct task_kind kind = {plan, run, finish, .inputs = inputs, .inspect = inspect};
-    return (struct batch_task){{&kind, name, blas, work, .empty = batch_flops(batch) == 0}, batch};
+    return (struct batch_task){
+        {&kind, name, blas, work, .empty = batch_flops(batch) == 0, .caller = batch->caller},
+        batch};
 }
 
 /* Gives the first reason that a member with work in it had for staying on the CPU. */

@@ -30,9 +30,10 @@ static bool add_places(cpu_set_t *set) {
     if (!getenv("OMP_PROC_BIND") && !getenv("OMP_PLACES") && !getenv("GOMP_CPU_AFFINITY") &&
         !getenv("KMP_AFFINITY"))
         return false;
-    int (*count_places)(void) = (int (*)(void))loaded_symbol("omp_get_num_places");
-    int (*count_cpus)(int) = (int (*)(int))loaded_symbol("omp_get_place_num_procs");
-    void (*list_cpus)(int, int *) = (void (*)(int, int *))loaded_symbol("omp_get_place_proc_ids");
+    int (*count_places)(void) = (int (*)(void))loaded_symbol("omp_get_num_places").function;
+    int (*count_cpus)(int) = (int (*)(int))loaded_symbol("omp_get_place_num_procs").function;
+    void (*list_cpus)(int, int *) =
+        (void (*)(int, int *))loaded_symbol("omp_get_place_proc_ids").function;
     int places = count_places && count_cpus && list_cpus ? count_places() : 0;
     for (int place = 0; place < places; place++) {
         int count = count_cpus(place), *cpus = calloc((size_t)count + 1, sizeof *cpus);

@@ -4,6 +4,7 @@
 #include "src/base/pages.h"
 #include "src/base/report.h"
 #include "src/base/settings.h"
+#include "src/cpu/r_scan.h"
 #include "src/matrix/matrix.h"
 
 enum { MOST_SPAN_PER_BYTE = 2 };
@@ -74,6 +75,21 @@ static bool has_turn(struct keeping *keeping, struct task *task, int i) {
     return false;
 }
 
+/* R's scan takes far longer than a product on several threads, and can be slower by more than that
+ * product's time when they no longer read the matrix. It scans no triangle that it solves with. */
+static bool is_scanned(const struct task *task, const struct cpu_speed *cpu, struct matrix input) {
+    return task->caller && input.fill == FILL_GENERAL && cpu->threads > 1 &&
+           settings()->mode == MODE_AUTO && r_has_scanned(task->caller);
+}
+
+static void pass_over_scanned(struct keeping *keeping, struct task *task, int i) {
+    static const struct obstacle scan = {"R scans it for NaNs before each product; if it has none, "
+                                         "set options(matprod = \"blas\")"};
+    report_not_kept(&scan);
+    drop(keeping, task, i);
+    keeping->reason = REASON_UNWATCHED;
+}
+
 void keeping_choose(struct keeping *keeping, struct task *task, struct cost empty) {
     struct matrix views[MOST_KEPT_INPUTS];
     int count =
@@ -85,7 +101,8 @@ void keeping_choose(struct keeping *keeping, struct task *task, struct cost empt
         task->kept.bytes[i] = bytes_spanned(views[i]);
         *input = (struct kept_input){.type = views[i].type, prospect_of(task, empty, i)};
         input->record = gains(input) ? history_note(views[i]) : NULL;
-        has_turn(keeping, task, i);
+        if (has_turn(keeping, task, i) && is_scanned(task, empty.cpu, views[i]))
+            pass_over_scanned(keeping, task, i);
     }
 }
 

@@ -18,6 +18,7 @@ struct task {
     bool empty;                                               /* there is nothing for a GPU to do */
     int exceptions;         /* of fenv.h, which `finish` may set: they are raised in the caller */
     struct copiers copiers; /* set by route */
+    uintptr_t caller;       /* a BLAS call's return address; zero for other tasks */
 
     /* The CPU's routine changes them and puts them back, which a watch takes for a change. */
     bool cpu_rewrites_inputs;
