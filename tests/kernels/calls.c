@@ -88,7 +88,10 @@ static struct lapack_call lapack_call_of(struct sized_call sized, char *memory) 
 void visit_task(struct sized_call call, visitor *visit, void *context) {
     char *memory = mmap(NULL, MEMORY_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(memory != MAP_FAILED && !mprotect(memory, WRITTEN_BYTES, PROT_READ | PROT_WRITE));
-    madvise(memory, MEMORY_BYTES, MADV_NOHUGEPAGE);
+
+    /* The writes are sparse. Reads of the rest are not, and one huge page of zeros serves them. */
+    madvise(memory, MEMORY_BYTES, MADV_HUGEPAGE);
+    madvise(memory, WRITTEN_BYTES, MADV_NOHUGEPAGE);
     current_visit = visit;
     current_context = context;
     if (call.operation >= GEMM) {
