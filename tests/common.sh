@@ -53,11 +53,10 @@ use_standin_and_fine_cuts() {
     export GPUBLAS_TEST_TUNING=fine
 }
 
-# For a test that expects auto's routes. The mock is in $two_cpus too, to preload beside others.
+# For a test that expects auto's routes. Its commands must add to LD_PRELOAD, and not replace it.
 use_two_cpus() {
-    two_cpus=$scratch/two_cpus.so
-    cc -D_GNU_SOURCE -shared -fPIC "$tests/support/two_cpus.c" -o "$two_cpus" -ldl
-    export LD_PRELOAD=$two_cpus
+    cc -D_GNU_SOURCE -shared -fPIC "$tests/support/two_cpus.c" -o two_cpus.so -ldl
+    export LD_PRELOAD=$PWD/two_cpus.so
 }
 
 # KERNELS, if set, is the one family to test.

@@ -3,6 +3,6 @@
 #include <unistd.h>
 
 __attribute__((visibility("default"))) long sysconf(int name) {
-    long value = ((long (*)(int))dlsym(RTLD_NEXT, "sysconf"))(name);
+    long value = ((__typeof__(&sysconf))dlsym(RTLD_NEXT, "sysconf"))(name);
     return name == _SC_NPROCESSORS_ONLN && value > 2 ? 2 : value;
 }
