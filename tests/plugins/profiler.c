@@ -1,14 +1,16 @@
-/* Takes a profiler's place: prints the name of each NVTX range as it opens and closes. */
+/* Takes a profiler's place: prints the name of each NVTX range as it opens and closes. It buffers
+ * nothing, because the agent writes to the same file and ends after the program. */
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static int push(const char *name) {
-    return printf("open %s\n", name);
+    return dprintf(STDOUT_FILENO, "open %s\n", name);
 }
 
 static int pop(void) {
-    return puts("close");
+    return dprintf(STDOUT_FILENO, "close\n");
 }
 
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
